@@ -1,0 +1,1 @@
+"""Data sets, splits, training and scoring. The only package that imports torch."""

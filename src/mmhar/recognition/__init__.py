@@ -1,0 +1,1 @@
+"""From each person's points to their activities and events."""

@@ -1,0 +1,109 @@
+"""What the recognizer reports. Times are seconds from the first frame; positions are metres."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from mmhar.recording import Array
+
+ACTIONS = ("sit_down", "stand_up", "walk", "fall", "pick_up")
+POSTURES = ("standing", "sitting", "lying")
+OTHER = "other"
+
+EventType = Literal["entered", "left", "fall", "fall_confirmed", "recovered"]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of time in which a person did one thing."""
+
+    activity: str
+    start_s: float
+    end_s: float
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened to a person. `time_s` is when it was raised, so it includes the delay."""
+
+    type: EventType
+    person: int
+    time_s: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return _rounded(asdict(self))
+
+
+@dataclass(frozen=True)
+class Person:
+    """One person's whole stay. `x` and `y` are the median position; `activity` is the main thing done."""
+
+    id: int
+    x: float
+    y: float
+    start_s: float
+    end_s: float
+    activity: str
+    confidence: float
+    segments: tuple[Segment, ...]
+    movement: float  # How much the person moved; only its order among people means anything.
+    path: Array = field(compare=False, repr=False)  # (steps, 4) float32: time_s, x, y, z of the body's centre
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("id", "x", "y", "start_s", "end_s", "activity", "confidence")
+        segments = [_rounded(asdict(segment)) for segment in self.segments]
+        return _rounded({name: getattr(self, name) for name in names}) | {"segments": segments}
+
+
+@dataclass(frozen=True)
+class Result:
+    """A whole recording. `people` run left to right; `events` are in order of time."""
+
+    duration_s: float
+    people: tuple[Person, ...]
+    events: tuple[Event, ...]
+
+    @property
+    def most_active(self) -> Person | None:
+        return max(self.people, key=lambda person: person.movement, default=None)
+
+    @property
+    def activity(self) -> str | None:
+        """What the most active person did, or None when nobody is there."""
+        person = self.most_active
+        return person.activity if person else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "duration_s": round(self.duration_s, 3),
+            "activity": self.activity,
+            "people": [person.to_dict() for person in self.people],
+            "events": [event.to_dict() for event in self.events],
+        }
+
+
+@dataclass(frozen=True)
+class Presence:
+    """A person who is there now. `down` holds from their `fall` until `recovered`."""
+
+    id: int
+    x: float
+    y: float
+    z: float
+    activity: str
+    confidence: float
+    down: bool
+
+
+@dataclass(frozen=True)
+class Update:
+    """What one `Recognizer.push` found: who is there after its last frame, and the events it raised."""
+
+    time_s: float
+    people: tuple[Presence, ...]
+    events: tuple[Event, ...]
+    owners: Array = field(compare=False, repr=False)  # (points,) int32: each pushed point's person, or 0
+
+
+def _rounded(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: round(value, 3) if isinstance(value, float) else value for key, value in values.items()}

@@ -1,0 +1,1 @@
+"""From points to people: clustering, tracking, and rejection of clutter and ghosts."""
