@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, and never timed: the first example also pays for compiling.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Gives the folder of a real data set by name, or skips the test."""
+
+    def folder(name):
+        root = os.environ.get("MMHAR_DATA")
+        if not root or not (Path(root) / name).is_dir():
+            pytest.skip(f"needs the real set '{name}' under MMHAR_DATA")
+        return Path(root) / name
+
+    return folder
