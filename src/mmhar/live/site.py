@@ -1,0 +1,155 @@
+"""The site file: one TOML file that names a site's sensors, how each hangs and what is in its room."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
+
+from mmhar.errors import InputError
+from mmhar.live.addresses import is_port, is_url
+from mmhar.recording import Mount
+from mmhar.room import Room, Zone
+
+MAX_SENSORS = 256
+MAX_SITE_BYTES = 1_000_000
+PACKAGED_CONFIG = "iwr6843"
+
+Number = Annotated[float, Field(strict=True)]
+Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+Span = tuple[Number, Number]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class MountTable(_Table):
+    height_m: Number = Field(ge=0, le=20)
+    tilt_deg: Number = Field(0.0, ge=-90, le=90)
+    azimuth_deg: Number = Field(0.0, ge=-180, le=180)
+
+
+class ZoneTable(_Table):
+    x: Span
+    y: Span
+    z: Span | None = None
+    name: str = ""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        self.to_zone()
+        return self
+
+    def to_zone(self) -> Zone:
+        return Zone(**self.model_dump(exclude_none=True))
+
+
+class SensorSettings(_Table):
+    """One `[sensors.NAME]` table. Zones are in this sensor's own room frame."""
+
+    source: Text | None = None
+    frame_rate: Number | None = Field(None, ge=0.1, le=1000)
+    mount: MountTable | None = None
+    bounds: ZoneTable | None = None
+    exclusion_zones: tuple[ZoneTable, ...] = ()
+    rest_zones: tuple[ZoneTable, ...] = ()
+    # A TI board.
+    config: Text | None = None
+    command_port: Text | None = None
+    baud: int | None = Field(None, ge=1200, le=12_000_000)
+    # A NodeNs.
+    id: Text | None = None
+    full_data: bool = False
+    password_env: Text = "MMHAR_MQTT_PASSWORD"
+    ca_file: Text | None = None
+
+    @property
+    def room(self) -> Room:
+        return Room(
+            self.bounds.to_zone() if self.bounds else None,
+            tuple(zone.to_zone() for zone in self.exclusion_zones),
+            tuple(zone.to_zone() for zone in self.rest_zones),
+        )
+
+    @property
+    def stated_mount(self) -> Mount | None:
+        return Mount(**self.mount.model_dump()) if self.mount else None
+
+    def relative_to(self, folder: Path) -> Self:
+        """These settings with their relative paths counted from `folder`."""
+        paths = {"ca_file": self.ca_file, "config": None if self.config == PACKAGED_CONFIG else self.config}
+        if self.source and not is_url(self.source) and not is_port(self.source):
+            paths["source"] = self.source
+        return self.model_copy(update={key: str(folder / path) for key, path in paths.items() if path})
+
+
+class PublishSettings(_Table):
+    """The `[publish]` table: the broker that Home Assistant listens to."""
+
+    url: Text
+    name: Text | None = None  # Sets this site's topics apart from another's. The default is the host name.
+    password_env: Text = "MMHAR_PUBLISH_PASSWORD"
+    ca_file: Text | None = None
+    discovery_prefix: str = Field("homeassistant", pattern=r"^[\w/-]+$")
+
+
+class Site(_Table):
+    sensors: dict[Text, SensorSettings] = Field(default_factory=dict, max_length=MAX_SENSORS)
+    publish: PublishSettings | None = None
+    model: Text | None = None
+    confirm_fall_s: Number = Field(10.0, ge=0, le=3600)
+    unavailable_after_s: Number = Field(5.0, ge=0.5, le=3600)
+    _path: str = PrivateAttr("the site file")
+
+    def sensor(self, name: str | None) -> SensorSettings:
+        """The named sensor's settings. The name may be left out where there is no choice."""
+        if name is None and len(self.sensors) <= 1:
+            return next(iter(self.sensors.values()), SensorSettings())
+        if name not in self.sensors:
+            cause = "has several sensors" if name is None else f"has no sensor {name!r}"
+            raise InputError(f"{self._path}: {cause}; choose with --sensor from {list(self.sensors)}")
+        return self.sensors[name]
+
+    def for_recording(self, sensor_name: str | None) -> tuple[Room, Mount | None, float]:
+        """The room, the mount and `confirm_fall_s` for a recording made by one of the site's sensors."""
+        sensor = self.sensor(sensor_name)
+        return sensor.room, sensor.stated_mount, self.confirm_fall_s
+
+
+def load_site(path: Path | str) -> Site:
+    """Read and check a site file. Paths in it count from its own folder."""
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_SITE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_SITE_BYTES:
+        raise InputError(f"{path}: a site file may hold at most {MAX_SITE_BYTES:,} bytes")
+    try:
+        site = Site.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe_faults(error)}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not TOML: {error}") from None
+
+    folder, publish = path.parent, site.publish
+    if publish and publish.ca_file:
+        publish = publish.model_copy(update={"ca_file": str(folder / publish.ca_file)})
+    sensors = {name: sensor.relative_to(folder) for name, sensor in site.sensors.items()}
+    model = site.model and str(folder / site.model)
+    site = site.model_copy(update={"sensors": sensors, "publish": publish, "model": model})
+    site._path = str(path)
+    return site
+
+
+def describe_faults(error: ValidationError) -> str:
+    """Each wrong key and what is wrong with it. Values are left out, as one may be a password."""
+
+    def describe(location: Sequence[int | str], kind: str, message: str) -> str:
+        cause = "unknown key" if kind == "extra_forbidden" else message.removeprefix("Value error, ")
+        return f"{'.'.join(map(str, location))}: {cause}"
+
+    return "; ".join(describe(fault["loc"], fault["type"], fault["msg"]) for fault in error.errors()[:5])
