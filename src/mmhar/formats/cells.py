@@ -1,0 +1,78 @@
+"""Reading a column of cells as numbers or as times, however they are spelt."""
+
+import numpy as np
+import polars as pl
+
+from mmhar.errors import InputError
+from mmhar.recording import Array
+
+# Hours are optional because a spreadsheet shows fractional times as 25:51.2.
+_CLOCK = (
+    r"(?i)(?:(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)\D{1,2})?"
+    r"(?:(?<hour>\d\d?):)?(?<minute>\d\d?):(?<second>\d\d?)(?:[.,:](?<fraction>\d+))?"
+    r"\s*(?:(?<half>[ap])\.?m|(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d))?"
+)
+
+
+def to_numbers(cells: pl.Series) -> Array:
+    """Floats, with NaN for a cell that holds no number."""
+    if cells.dtype == pl.String:
+        cells = _plain_digits(cells).cast(pl.Float64, strict=False)
+    elif not (cells.dtype.is_numeric() or cells.dtype == pl.Null):
+        raise InputError(f"column {cells.name!r} holds {cells.dtype}, not one number for each point")
+    return (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).to_numpy()
+
+
+def to_seconds(cells: pl.Series) -> Array:
+    """Seconds for clock times and dates; plain numbers keep their unit."""
+    if cells.dtype.is_temporal():
+        if cells.dtype == pl.Time:
+            return to_numbers(cells.to_physical()) * 1e-9
+        micros = cells.dt.total_microseconds() if cells.dtype == pl.Duration else cells.dt.epoch("us")
+        return to_numbers(micros) * 1e-6
+    if cells.dtype != pl.String or not cells.str.contains(":", literal=True).any():
+        return to_numbers(cells).astype(np.float64, copy=False)
+    runs = cells.rle().struct.unnest()  # A frame's points share a stamp, so each is parsed once.
+    return np.repeat(_clock_seconds(runs["value"]), runs["len"].to_numpy())
+
+
+def _clock_seconds(stamps: pl.Series) -> Array:
+    """A date counts only if its year comes first. Other orders are ambiguous, and midnight shows anyway."""
+    parts = stamps.str.extract_groups(_CLOCK).struct.unnest()
+
+    def number(name: str) -> Array:
+        return parts[name].cast(pl.Float64, strict=False).to_numpy()
+
+    def optional(name: str) -> Array:
+        return np.nan_to_num(number(name))
+
+    hours = optional("hour")
+    if parts["half"].null_count() < len(parts):
+        afternoon = (parts["half"].str.to_lowercase() == "p").fill_null(False).to_numpy()
+        hours = hours % 12 + 12 * afternoon
+    seconds = hours * 3600 + number("minute") * 60 + number("second")
+    seconds += np.nan_to_num(("0." + parts["fraction"]).cast(pl.Float64, strict=False).to_numpy())
+    if parts["sign"].null_count() < len(parts):
+        west = (parts["sign"] == "-").fill_null(False).to_numpy()
+        seconds += np.where(west, 1, -1) * (optional("zone_hour") * 3600 + optional("zone_minute") * 60)
+    if parts["year"].null_count() < len(parts):
+        dates = (parts["year"] + "-" + parts["month"] + "-" + parts["day"]).str.to_date(
+            "%Y-%m-%d", strict=False
+        )
+        seconds += dates.dt.epoch("s").cast(pl.Float64).to_numpy()
+    return seconds
+
+
+def _plain_digits(cells: pl.Series) -> pl.Series:
+    """Without padding or grouping, and with a point for the decimal mark."""
+    cells = cells.str.replace_all(r"[\s'’]", "").str.replace("−", "-", literal=True)  # noqa: RUF001
+    if not cells.str.contains(r",|\..*\.").any():
+        return cells
+    # 1,234 alone could be either, so the column's other cells decide.
+    grouped = cells.str.contains(r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
+    commas = cells.str.contains(r"^[+-]?[\d.]*,[\d,.eE+-]*$")
+    if commas.any() and not (commas & ~grouped).any():
+        return cells.str.replace_all(",", "", literal=True)
+    dotted = cells.str.contains(r",|\..*\.")
+    respelt = cells.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+    return respelt.zip_with(dotted.fill_null(False), cells)

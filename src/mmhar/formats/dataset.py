@@ -1,0 +1,202 @@
+"""A labelled data set: a folder with manifest.csv, or a folder of class folders."""
+
+import csv
+import io
+import math
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pydantic
+
+from mmhar.errors import InputError
+from mmhar.files import replacing
+from mmhar.formats.detection import chunks_of
+from mmhar.formats.options import ReadOptions, parse_mount
+
+MANIFEST = "manifest.csv"
+SETTINGS = "settings.toml"
+_RECORDING_SUFFIXES = set(
+    ".csv .tsv .txt .xlsx .xlsm .xls .ods .parquet .npy .npz .mat .h5 .bin .dat .json .jsonl .bag .mcap .db3".split()
+)
+_NOT_RECORDINGS = re.compile(r"[.~]|__|(readme|licen[cs]e|notes?|manifest)\b", re.IGNORECASE)
+_OWN_COLUMNS = ("path", "label", "start_s", "end_s")
+# A spreadsheet would run these as formulas. An apostrophe in front keeps them text.
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One labelled recording, or an interval of one, in seconds from its first frame."""
+
+    path: Path
+    labels: tuple[str, ...]  # One for each person, left to right.
+    start_s: float | None = None
+    end_s: float | None = None
+    groups: dict[str, str] = field(default_factory=dict, hash=False)  # Such as subject, event or split.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    root: Path
+    options: ReadOptions
+    rows: tuple[Row, ...]
+    unordered: bool = False  # Whether several people's labels may stand in any order.
+
+
+class _Settings(pydantic.BaseModel, extra="forbid"):
+    columns: str | list[str] | dict[str, str | int] | None = None
+    frame_rate: float | None = None
+    axes: str | None = None
+    mount: str | float | list[float] | None = None
+    unordered: bool = False
+    labels: dict[str, str] = {}
+
+    def read_options(self) -> ReadOptions:
+        columns = self.columns
+        if isinstance(columns, dict):
+            columns = [f"{role}={source}" for role, source in columns.items()]
+        mount = None if self.mount is None else parse_mount(str(self.mount).strip("[]"))
+        return ReadOptions(
+            ",".join(columns) if isinstance(columns, list) else columns, self.frame_rate, self.axes, mount
+        )
+
+
+def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
+    root = Path(folder).absolute()
+    if not root.is_dir():
+        raise InputError(
+            f"{folder}: {'is a file, but a data set is a folder' if root.exists() else 'no such folder'}"
+        )
+    settings, options = _load_settings(root / SETTINGS)
+    manifest = next((child for child in sorted(root.iterdir()) if child.name.lower() == MANIFEST), None)
+    rows = tuple(
+        _manifest_rows(manifest, settings.labels) if manifest else _folder_rows(root, settings.labels)
+    )
+    if not rows:
+        raise InputError(
+            f"{manifest}: lists no recordings"
+            if manifest
+            else f"{folder}: holds neither {MANIFEST} nor class folders with recordings in them"
+        )
+    return Dataset(root, options, rows, settings.unordered)
+
+
+def write_manifest(folder: str | os.PathLike[str], rows: Iterable[Row]) -> None:
+    root, rows = Path(folder).absolute(), list(rows)
+    timed = any(row.start_s is not None or row.end_s is not None for row in rows)
+    groups = list(dict.fromkeys(name for row in rows for name in row.groups))
+    with replacing(root / MANIFEST) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_as_text, [*_OWN_COLUMNS[: 4 if timed else 2], *groups]))
+        for row in rows:
+            path = Path(os.path.relpath(root / row.path, root)).as_posix()
+            interval = [row.start_s, row.end_s] if timed else []
+            values = (_as_text(row.groups.get(name, "")) for name in groups)
+            writer.writerow([_as_text(path), _as_text("+".join(row.labels)), *interval, *values])
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if re.match(_FORMULA, cell) else cell
+
+
+def _from_text(cell: str) -> str:
+    return (cell[1:] if re.match(f"'{_FORMULA}", cell) else cell).strip()
+
+
+def _load_settings(path: Path) -> tuple[_Settings, ReadOptions]:
+    try:
+        text = path.read_text("utf-8-sig") if path.exists() else ""
+        settings = _Settings.model_validate(tomllib.loads(text))
+        return settings, settings.read_options()
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        known = f"unknown setting; there are {', '.join(_Settings.model_fields)}"
+        cause = known if problem["type"] == "extra_forbidden" else problem["msg"]
+        raise InputError(f"{path}: {problem['loc'][0]}: {cause}") from error
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _labels(name: str, renames: dict[str, str]) -> tuple[str, ...]:
+    labels = tuple(label.strip() for label in renames.get(name, name).split("+"))
+    if not all(labels):
+        raise InputError(f"the label {name!r} is empty, or has an empty part")
+    return labels
+
+
+def _folder_rows(root: Path, renames: dict[str, str]) -> Iterator[Row]:
+    folders = [
+        child for child in sorted(root.iterdir()) if child.is_dir() and not child.name.startswith((".", "__"))
+    ]
+    if unknown := renames.keys() - {folder.name for folder in folders}:
+        raise InputError(f"{root / SETTINGS}: labels: there is no folder named {min(unknown)!r}")
+    for folder in folders:
+        try:
+            labels = _labels(folder.name, renames)
+        except InputError as error:
+            raise InputError(f"{folder}: {error}") from error
+        yield from (Row(path, labels) for path in _recordings_in(folder))
+
+
+def _recordings_in(folder: Path) -> Iterator[Path]:
+    if (folder / "metadata.yaml").is_file() or chunks_of(folder):
+        yield folder
+        return
+    for child in sorted(folder.iterdir()):
+        if _NOT_RECORDINGS.match(child.name):
+            continue
+        if child.is_dir():
+            yield from _recordings_in(child)
+        elif child.suffix.lower() in _RECORDING_SUFFIXES:
+            yield child
+
+
+def _manifest_rows(path: Path, renames: dict[str, str]) -> Iterator[Row]:
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from error
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            for cells in reader:
+                names = [re.sub(r"[\s-]+", "_", _from_text(cell).lower()) for cell in cells]
+                if "path" in names and "label" in names:
+                    if len(set(filter(None, names))) < len(list(filter(None, names))):
+                        raise InputError("two columns have the same name")
+                    lines = ([_from_text(cell) for cell in line] for line in reader)
+                    yield from (_row(names, line, path.parent, renames) for line in lines if any(line))
+                    return
+        except (InputError, csv.Error) as error:
+            raise InputError(f"{path}: line {reader.line_num}: {error}") from error
+    raise InputError(f"{path}: needs a header row with the columns path and label")
+
+
+def _row(names: list[str], line: list[str], root: Path, renames: dict[str, str]) -> Row:
+    if any(line[len(names) :]):
+        raise InputError(f"has {len(line)} cells, but the header has {len(names)}")
+    cells = dict.fromkeys(names, "") | dict(zip(names, line, strict=False))
+    if not cells["path"] or "\0" in cells["path"]:
+        raise InputError("names no file")
+    start_s, end_s = (_seconds(name, cells.get(name, "")) for name in ("start_s", "end_s"))
+    if end_s is not None and end_s <= (start_s or 0):
+        raise InputError(f"end_s ({end_s:g}) must come after start_s ({start_s or 0:g})")
+    groups = {name: value for name, value in cells.items() if name and name not in _OWN_COLUMNS}
+    path = Path(os.path.normpath(root / cells["path"].replace("\\", "/")))
+    return Row(path, _labels(cells["label"], renames), start_s, end_s, groups)
+
+
+def _seconds(name: str, cell: str) -> float | None:
+    if not cell:
+        return None
+    try:
+        seconds = float(cell.replace(",", "."))
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise InputError(f"{name} is {cell!r}, but must be seconds from the recording's first frame")
+    return seconds

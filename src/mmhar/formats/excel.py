@@ -1,0 +1,36 @@
+"""Point tables in Excel and OpenDocument workbooks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from mmhar.errors import InputError, needs_extra
+from mmhar.formats.columns import Columns
+from mmhar.formats.header import TITLE_ROWS, find_header
+from mmhar.formats.options import ReadOptions
+from mmhar.formats.table import blocks_of, table_pieces
+from mmhar.recording import Recording
+
+
+def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    with needs_extra("formats"):
+        import fastexcel
+
+    workbook = fastexcel.read_excel(path.read_bytes())
+    tables: dict[str, tuple[pl.DataFrame, Columns]] = {}
+    refusals = []
+    for name in workbook.sheet_names:
+        cells = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
+        rows = [[(cell or "").strip() for cell in row] for row in cells.head(TITLE_ROWS + 200).iter_rows()]
+        try:
+            first_row, columns = find_header(rows, options.columns)
+            tables[name] = cells[first_row:], columns
+        except InputError as refusal:
+            refusals.append(refusal)
+    if len(tables) > 1:
+        raise InputError(f"several sheets hold points ({', '.join(tables)}); save each as a file of its own")
+    if not tables:
+        raise refusals[0]
+    ((cells, columns),) = tables.values()
+    yield from table_pieces(blocks_of(cells, columns), columns, "excel", options)
