@@ -1,0 +1,26 @@
+"""Scenes with known truth: simulated from bodies and a radar, or composed from real one-person clips."""
+
+from mmhar.synthesis.clips import ACTIVITIES, simulate_clip
+from mmhar.synthesis.look_alikes import LOOK_ALIKES
+from mmhar.synthesis.radar import DAILY_RADARS, Radar, random_radar
+from mmhar.synthesis.routines import simulate_crossing, simulate_routine
+from mmhar.synthesis.scene import CLUTTER, GHOST, Scene, TruePerson
+from mmhar.synthesis.showcase import PAPER_CLASSES, demo_scene, paper_scenes
+
+__all__ = [
+    "ACTIVITIES",
+    "CLUTTER",
+    "DAILY_RADARS",
+    "GHOST",
+    "LOOK_ALIKES",
+    "PAPER_CLASSES",
+    "Radar",
+    "Scene",
+    "TruePerson",
+    "demo_scene",
+    "paper_scenes",
+    "random_radar",
+    "simulate_clip",
+    "simulate_crossing",
+    "simulate_routine",
+]
