@@ -100,7 +100,7 @@ def _text_reader(head: bytes) -> Reader:
         raise InputError("is empty")
     if head.startswith(b"version https://git-lfs"):
         raise InputError("is a Git LFS pointer, not the recording itself; run git lfs pull")
-    if TI_MAGIC_BASE64 in head or re.search(rb'(?i)"(addr|sensorID)"\s*:|time"?\W+addr"?\W', head):
+    if TI_MAGIC_BASE64 in head or re.search(rb'(?i)"(addr|sensorID)"\s*:|time"?\W+addr"?\W', head[:4096]):
         return Reader("nodens_log")
     if re.match(rb'\{\s*"|\[\s*\{', head):
         return Reader("ti_json")

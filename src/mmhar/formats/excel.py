@@ -7,7 +7,7 @@ import polars as pl
 
 from mmhar.errors import InputError, needs_extra
 from mmhar.formats.columns import Columns
-from mmhar.formats.header import TITLE_ROWS, find_header
+from mmhar.formats.header import SAMPLE_ROWS, find_header
 from mmhar.formats.options import ReadOptions
 from mmhar.formats.table import blocks_of, table_pieces
 from mmhar.recording import Recording
@@ -22,7 +22,7 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
     refusals = []
     for name in workbook.sheet_names:
         cells = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
-        rows = [[(cell or "").strip() for cell in row] for row in cells.head(TITLE_ROWS + 200).iter_rows()]
+        rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
         try:
             first_row, columns = find_header(rows, options.columns)
             tables[name] = cells[first_row:], columns

@@ -92,8 +92,12 @@ def _gap_between_frames(times: Array) -> float:
     gaps = np.diff(times)
     if not len(gaps) or np.mean(gaps == 0) > 0.3:
         return 0.0
-    long_gaps = gaps[gaps > 8 * np.median(np.abs(gaps))]
-    return float(np.median(long_gaps)) / 4 if len(long_gaps) > max(1, len(gaps) / 2000) else 0.0
+    long_gaps = np.sort(gaps[gaps > 8 * np.median(np.abs(gaps))])
+    if len(long_gaps) <= max(1, len(gaps) / 2000):
+        return 0.0
+    # Most time passes between frames, once the few longest gaps, which may be pauses, are set aside.
+    elapsed = np.cumsum(long_gaps[: int(0.95 * len(long_gaps))])
+    return float(long_gaps[np.searchsorted(elapsed, elapsed[-1] / 2)]) / 4
 
 
 def _placed(rows: Rows) -> tuple[Rows, int]:

@@ -8,14 +8,14 @@ import numpy as np
 from mmhar.errors import InputError
 from mmhar.formats.columns import Columns, has_position, layout_of_nameless, match_columns, needed_columns
 
-TITLE_ROWS = 100
+SAMPLE_ROWS = 200  # The header must be among these.
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[.,]?([eE][+-]?\d+)?|nan", re.IGNORECASE)
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: str | None) -> tuple[int, Columns]:
     """The number of the first row of data, and the columns to read."""
     first = next((number for number, row in enumerate(rows) if _is_data(row)), len(rows))
-    above = [number for number in range(min(first, TITLE_ROWS)) if any(rows[number])]
+    above = [number for number in range(first) if any(rows[number])]
     if not wanted or "=" in wanted:
         for number in reversed(above):
             if _names_position(rows[number], wanted):

@@ -10,7 +10,7 @@ import polars as pl
 
 from mmhar.formats.blocks import text_blocks
 from mmhar.formats.columns import Columns
-from mmhar.formats.header import TITLE_ROWS, find_header
+from mmhar.formats.header import SAMPLE_ROWS, find_header
 from mmhar.formats.options import ReadOptions
 from mmhar.formats.table import Cells, table_pieces
 from mmhar.recording import CHANNELS, Recording
@@ -29,7 +29,7 @@ class _Layout:
 
 def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
     with path.open("rb") as file:
-        lines = file.read(_SAMPLE_BYTES).splitlines(keepends=True)
+        lines = file.read(_SAMPLE_BYTES).splitlines(keepends=True)[:SAMPLE_ROWS]
         layout = _layout([line.decode("utf-8-sig", "replace") for line in lines], options.columns)
         file.seek(sum(map(len, lines[: layout.first_line])))
         blocks = (_cells(block, layout) for block in text_blocks(file))
@@ -37,7 +37,6 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 
 def _layout(lines: list[str], wanted: str | None) -> _Layout:
-    lines = lines[: TITLE_ROWS + 200]
     separator = find_separator(lines)
     rows = [split_line(line, separator) for line in lines]
     first_line, columns = find_header(rows, wanted)
@@ -62,6 +61,8 @@ def find_separator(lines: list[str]) -> str:
 def split_line(line: str, separator: str) -> list[str]:
     if separator == " ":
         return line.lstrip("#% ").split()
+    if '"' not in line:
+        return list(map(str.strip, line.split(separator)))
     return [
         cell.strip()
         for cell in next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])

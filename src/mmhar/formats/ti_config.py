@@ -1,0 +1,80 @@
+"""TI's radar configuration (.cfg): the lines a sensor is sent, and what they say about its frames."""
+
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mmhar.errors import InputError
+from mmhar.recording import Mount
+
+_LIGHT_M_S = 299_792_458.0
+_MAX_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class RadarConfig:
+    lines: tuple[str, ...] = ()  # Commands in order, without comments, blank lines or line ends.
+    frame_period_s: float | None = None
+    mount: Mount | None = None
+    doppler_step_m_s: float | None = None  # One Doppler bin; SDK 1 and 2 send bins, not speeds.
+
+
+def read_config(path: str | os.PathLike[str]) -> RadarConfig:
+    try:
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(_MAX_BYTES + 1)
+        if len(text) > _MAX_BYTES or "\0" in text:
+            raise InputError("is not a radar configuration, which is a short UTF-8 text file")
+        return parse_config(text.splitlines())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def parse_config(lines: Iterable[str]) -> RadarConfig:
+    commands = tuple(command for line in lines if (command := " ".join(line.partition("%")[0].split())))
+    frame, position, profile = (
+        _arguments(commands, name) for name in ("frameCfg", "sensorPosition", "profileCfg")
+    )
+    if frame and (len(frame) < 5 or not 1 <= frame[4] <= 100_000):
+        raise InputError("frameCfg's fifth argument must be the frame period, from 1 to 100,000 ms")
+    if position and len(position) not in (3, 5):
+        raise InputError("sensorPosition needs height, azimuth tilt and elevation tilt")
+    return RadarConfig(
+        commands,
+        frame[4] / 1000 if frame else None,
+        # The xWRL6432 puts x and y offsets first. They are left out: our origin is below the sensor.
+        Mount(position[-3], tilt_deg=position[-1], azimuth_deg=position[-2]) if position else None,
+        _doppler_step(profile, frame),
+    )
+
+
+def _arguments(commands: tuple[str, ...], name: str) -> list[float]:
+    """The numbers in the last command of this name."""
+    for command in reversed(commands):
+        first, *words = command.split()
+        if first.lower() == name.lower():
+            try:
+                numbers = [float(word) for word in words]
+            except ValueError:
+                numbers = [math.nan]
+            if not all(abs(number) < 1e12 for number in numbers):
+                raise InputError(f"{command[:80]!r}: the arguments of {name} must be numbers")
+            return numbers
+    return []
+
+
+def _doppler_step(profile: list[float], frame: list[float]) -> float | None:
+    if len(profile) < 11 or len(frame) < 7:
+        return None
+    _, start_ghz, idle_us, adc_start_us, ramp_us, _, _, slope_mhz_us, _, samples, rate_ksps = profile[:11]
+    if rate_ksps < 1:
+        return None
+    sweep_middle_us = adc_start_us + samples / rate_ksps * 1e3 / 2
+    centre_hz = start_ghz * 1e9 + slope_mhz_us * 1e6 * sweep_middle_us
+    chirps = (frame[1] - frame[0] + 1) * frame[2]
+    cycles = centre_hz * (idle_us + ramp_us) * 1e-6 * chirps
+    return _LIGHT_M_S / (2 * cycles) if cycles > 1 else None
