@@ -1,10 +1,14 @@
 """Scenes with known truth: simulated from bodies and a radar, or composed from real one-person clips."""
 
+from mmhar.synthesis.actors import Actor, cut_actor
 from mmhar.synthesis.clips import ACTIVITIES, simulate_clip
+from mmhar.synthesis.composer import NoRoomError, compose_scene, draw_scene
+from mmhar.synthesis.intervals import POSTURES_AROUND, action_interval, impact_time
 from mmhar.synthesis.look_alikes import LOOK_ALIKES
 from mmhar.synthesis.radar import DAILY_RADARS, Radar, random_radar
 from mmhar.synthesis.routines import simulate_crossing, simulate_routine
 from mmhar.synthesis.scene import CLUTTER, GHOST, Scene, TruePerson
+from mmhar.synthesis.sequences import compose_sequence
 from mmhar.synthesis.showcase import PAPER_CLASSES, demo_scene, paper_scenes
 
 __all__ = [
@@ -14,10 +18,19 @@ __all__ = [
     "GHOST",
     "LOOK_ALIKES",
     "PAPER_CLASSES",
+    "POSTURES_AROUND",
+    "Actor",
+    "NoRoomError",
     "Radar",
     "Scene",
     "TruePerson",
+    "action_interval",
+    "compose_scene",
+    "compose_sequence",
+    "cut_actor",
     "demo_scene",
+    "draw_scene",
+    "impact_time",
     "paper_scenes",
     "random_radar",
     "simulate_clip",

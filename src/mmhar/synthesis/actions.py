@@ -12,7 +12,7 @@ AFTER_IMPACT_S = 0.3  # A fall's segment ends this long after the impact.
 
 def sit_down(person: Performer) -> None:
     seat, lean = seated(person), person.rng.uniform(14, 48)
-    seconds = person.seconds(1.3, 2.3)
+    seconds = person.seconds(1.2, 2.2)
     lowering = person.upright(
         thigh=(35, 50), shank=(-22, -10), trunk=0.85 * lean, arm=(-20, 35), elbow=(15, 45)
     )
@@ -26,7 +26,7 @@ def stand_up(person: Performer) -> None:
     if person.posture == "lying":
         person.move("stand_up", [*_off_the_floor(person), (person.seconds(0.9, 1.6), person.upright())])
     else:
-        lean, seconds = person.rng.uniform(18, 52), person.seconds(1.2, 2.2)
+        lean, seconds = person.rng.uniform(18, 52), person.seconds(1.2, 2.1)
         leaning = person.vary(person.pose, trunk=0.85 * lean, shank=(-18, -2), arm=(-10, 40))
         rising = person.upright(thigh=(38, 52), shank=(-22, -10), trunk=lean, arm=(-10, 30), elbow=(15, 45))
         keys = [(0.33 * seconds, leaning), (0.25 * seconds, rising), (0.42 * seconds, person.upright())]
@@ -106,15 +106,19 @@ def fall(person: Performer, bearing: float | None = None) -> None:
     person.move("fall", [*keys, (0.25 * seconds, down)], hard_stop=True)
     person.impacts_s.append(person.end_s)
 
-    jolted = _stirred(person, 1.0)
-    person.move("fall", [(AFTER_IMPACT_S, jolted)])
+    # Momentum carries the body on a little, and throws the limbs up.
+    violence = rng.uniform(0.2, 0.7) if slump else rng.uniform(0.6, 1.6)
+    down[:2] += 0.12 * violence * direction(person.heading + bearing)
+    thrown = _stirred(person, down, violence)
+    thrown[POSE["thigh_left"] : POSE["shank_right"] + 1] -= 20 * violence * forward
+    person.move("fall", [(AFTER_IMPACT_S, thrown)], hard_stop=True)
     person.posture = "lying"
-    for size in (1.0, 0.6, 0.3)[: rng.integers(4)]:  # Limbs drop, and the body rolls to rest.
-        person.move("lying", [(rng.uniform(0.4, 0.9), _stirred(person, size, down))])
+    sizes = violence * np.array([1.0, 0.6, 0.3, 0.2])[: rng.integers(1, 5)]
+    person.move("lying", [(rng.uniform(0.3, 0.7), _stirred(person, down, size)) for size in sizes])
 
 
-def _stirred(person: Performer, size: float, base: Array | None = None) -> Array:
-    pose = (person.pose if base is None else base).copy()
+def _stirred(person: Performer, base: Array, size: float) -> Array:
+    pose = base.copy()
     pose[POSE["trunk"] : POSE["twist"] + 1] += person.rng.normal(0, 5 * size, 3)
     pose[POSE["thigh_left"] :] += person.rng.normal(0, 10 * size, len(pose) - POSE["thigh_left"])
     return pose

@@ -12,8 +12,9 @@ from mmhar.synthesis.radar import Radar
 from mmhar.synthesis.scene import CLUTTER, GHOST
 
 _THRESHOLD = 5.4  # The lowest SNR that is reported.
-_RANGE_SMEAR_CELLS = 0.8
-_ANGLE_NOISE_DEG = np.array([1.2, 2.2])  # In azimuth and elevation, for a strong echo.
+_PATCH_THRESHOLD = 13.0  # Below it only a peak is detected, not the cells beside it.
+_RANGE_SMEAR_CELLS = 0.7
+_ANGLE_NOISE_DEG = np.array([1.2, 1.8])  # In azimuth and elevation, for a strong echo.
 _WRONG_ELEVATION_SHARE = 0.02
 _WRONG_DOPPLER_SHARE = 0.006
 
@@ -76,7 +77,7 @@ def _measure(echoes: Array, radar: Radar, rng: Generator) -> tuple[Array, Array,
     pattern = np.exp(-((azimuth / 62) ** 2) - (elevation / 50) ** 2)
     power = echoes[:, POWER] * np.where(echoes[:, OWNER] == CLUTTER, 1.0, pattern)
     power[np.abs(azimuth) > radar.field_of_view_deg / 2] = 0
-    noise = radar.angle_noise * np.sqrt(1 + 8 / (power + 2))
+    noise = radar.angle_noise * np.sqrt(1 + 4 / (power + 2))
     azimuth += noise * _ANGLE_NOISE_DEG[0] * rng.standard_normal(len(echoes))
     wrong = rng.random(len(echoes)) < _WRONG_ELEVATION_SHARE
     elevation += noise * _ANGLE_NOISE_DEG[1] * rng.standard_normal(len(echoes)) * np.where(wrong, 5, 1)
@@ -117,7 +118,7 @@ def _find_cells(
             row_at, column_at, power = echoes[echo, 0], echoes[echo, 1] + 1, echoes[echo, 2]
             if power < 0.7:
                 continue
-            reach = min(math.sqrt(2 * math.log(power / 0.4)), 3.5)
+            reach = min(math.sqrt(2 * math.log(power / 0.6)), 3.5)
             first = max(1, math.ceil(column_at - reach * smear))
             last = min(columns, math.floor(column_at + reach * smear))
             for column in range(first, last + 1):
@@ -147,8 +148,7 @@ def _find_cells(
             if power < _THRESHOLD:
                 continue
             is_peak = power >= max(grid[row, column - 1, 0], grid[row, column + 1, 0])
-            # Near the threshold only the very peak is detected.
-            if is_peak or power > max(patch_level * peaks[row, groups[int(source)]], 1.5 * _THRESHOLD):
+            if is_peak or power > max(patch_level * peaks[row, groups[int(source)]], _PATCH_THRESHOLD):
                 found[total, 0], found[total, 1], found[total, 2] = source, row, column - 1
                 found[total, 3], found[total, 4] = power, grid[row, column, 3] / grid[row, column, 4]
                 total += 1

@@ -15,8 +15,8 @@ from mmhar.synthesis.performer import wander
 from mmhar.synthesis.radar import Radar
 from mmhar.synthesis.scene import CLUTTER, GHOST
 
-FRAME, OWNER, DOPPLER, POWER = 0, 1, 5, 6
-XYZ = slice(2, 5)
+FRAME, OWNER, ACROSS, AWAY, HEIGHT, DOPPLER, POWER = range(7)
+XYZ = slice(ACROSS, HEIGHT + 1)
 ECHO_COLUMNS = 7
 
 # From joint, to joint, scatterers, radius in metres, strength of each, and the share returned at a slant.
@@ -31,8 +31,8 @@ _BONES = [
             (NECK, SHOULDER + side, 1, 0.07, 0.5, 0.6),
             (SHOULDER + side, ELBOW + side, 1, 0.045, 0.35, 0.15),
             (ELBOW + side, HAND + side, 2, 0.035, 0.16, 0.3),
-            (HIP + side, KNEE + side, 2, 0.075, 0.3, 0.15),
-            (KNEE + side, ANKLE + side, 2, 0.05, 0.16, 0.2),
+            (HIP + side, KNEE + side, 2, 0.075, 0.45, 0.2),
+            (KNEE + side, ANKLE + side, 2, 0.05, 0.3, 0.3),
         )
     ),
 ]
@@ -42,7 +42,7 @@ _FROM, _TO, _COUNT, _RADIUS, _STRENGTH, _SLANT = (
 )
 _SLOT = np.concatenate([np.arange(count) for count in _SHARES])
 
-_POWER_AT_1_M = 150.0
+_POWER_AT_1_M = 190.0
 _RANGE_EXPONENT = 1.8  # Far below 4, because reported SNR is relative to cells that the body also fills.
 _STILL_MPS = 0.07  # Echoes slower than about this are weakened by the static filter.
 _WEAKEST = 1.0
@@ -92,7 +92,7 @@ def body_echoes(joints: Array, velocities: Array, times: Array, radar: Radar, rn
     positions += _RADIUS[:, None] * (0.45 * rng.standard_normal((*shape, 3)) - sight)
     power = _STRENGTH * (_SLANT + (1 - _SLANT) * np.exp(-((slant / 0.4) ** 2)))
     # Glints last while the pose does; on top, echoes interfere anew in every frame, singly and all together.
-    lasting = 0.7 * wander(rng, times, 0.8, shape[1]) + 0.55 * rng.standard_normal((shape[0], 1))
+    lasting = 0.95 * wander(rng, times, 0.8, shape[1]) + 0.55 * rng.standard_normal((shape[0], 1))
     power = power * np.exp(lasting) * rng.standard_exponential(shape)
     power[positions[..., 2] < radar.furniture_height_m] *= 0.1
 
@@ -127,11 +127,19 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
     ranges = np.sqrt(_dot(rays, rays))
     direct[:, DOPPLER] = _dot(rays, velocities) / ranges
     direct[:, POWER] /= np.maximum(ranges, 0.7) ** _RANGE_EXPONENT
+    # Near the floor, an echo merges with its own reflection and seems lower.
+    heights = direct[:, HEIGHT] - 0.25 * np.exp(-np.abs(direct[:, HEIGHT]) / 0.35)
     if radar.removes_static:
         # A body crossing the beam has no Doppler at its centre, but its edges and its glints do.
         seen_speed_squared = direct[:, DOPPLER] ** 2 + 0.03 * _dot(velocities, velocities)
         still_mps = _STILL_MPS * np.sqrt(radar.doppler_step_mps / Radar.doppler_step_mps)
-        direct[:, POWER] *= (seen_speed_squared / (seen_speed_squared + still_mps**2)) ** 0.65
+        moving = seen_speed_squared / (seen_speed_squared + still_mps**2)
+        direct[:, POWER] *= moving**0.65
+        # The parts of a nearly still body echo in step, so the sensor cannot tell their heights apart.
+        frames, weights = direct[:, FRAME].astype(np.int64), direct[:, POWER] ** 2 + 1e-12
+        common = np.bincount(frames, weights * heights)[frames] / np.bincount(frames, weights)[frames]
+        heights = heights + 0.7 * (1 - moving) * (common - heights)
+    direct[:, HEIGHT] = heights
     found = [direct[direct[:, POWER] > _WEAKEST]]
 
     def ghosts_of(share: float) -> tuple[Array, Array]:
@@ -162,11 +170,11 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
     ghosts, rows = ghosts_of(0.02)
     reach = room.far_wall_m / np.maximum(rays[rows, 1], 0.1) * rng.uniform(1, 1.03, len(rows))
     ghosts[:, XYZ] = sensor + rays[rows] * reach[:, None]
-    ghosts[:, 4] = np.clip(ghosts[:, 4], 0.2, 2.2)
+    ghosts[:, HEIGHT] = np.clip(ghosts[:, HEIGHT], 0.2, 2.2)
     ghosts[:, DOPPLER] = rng.normal(0, 0.12, len(rows))
     # A strong echo leaks through the antenna's side lobes, to a wrong azimuth at its own range.
     ghosts, rows = ghosts_of(0.004)
-    ghosts[:, 2] = -ghosts[:, 2] + np.where(ghosts[:, 2] > 0, -0.3, 0.3) * ranges[rows]
+    ghosts[:, ACROSS] = -ghosts[:, ACROSS] + np.where(ghosts[:, ACROSS] > 0, -0.3, 0.3) * ranges[rows]
     ghosts[:, XYZ] = sensor + ranges[rows, None] * _unit(ghosts[:, XYZ] - sensor)
     return np.concatenate(found)
 

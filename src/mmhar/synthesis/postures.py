@@ -8,7 +8,7 @@ from mmhar.synthesis.performer import Performer, ease, step_times, wander
 
 # Degrees of sway, and of a fidget, for each part of a pose.
 _SWAY = {"tip_forward": 0.2, "tip_right": 0.13, "trunk": 0.3, "twist": 0.4, "arm_left": 0.6, "arm_right": 0.6}
-_SWAY_SHARE = {"standing": 1.0, "sitting": 0.6, "lying": 0.25}
+_SWAY_SHARE = {"standing": 1.4, "sitting": 0.9, "lying": 0.5}
 _FIDGETS = (
     {"elbow_left": 45, "arm_left": 14},
     {"elbow_right": 45, "arm_right": 14},
@@ -18,7 +18,7 @@ _FIDGETS = (
     {"trunk": 6, "twist": 4},
     {"shank_left": 9, "thigh_left": 4, "trunk_right": 2},
 )
-_FIDGET_EVERY_S = 12.0
+_FIDGET_EVERY_S = 16.0
 
 
 def seated(person: Performer) -> Array:
@@ -58,6 +58,8 @@ def hold(person: Performer, seconds: float) -> None:
     rng, times = person.rng, step_times(seconds)
     level = person.restlessness * _SWAY_SHARE[person.posture] * np.exp(0.9 * wander(rng, times, 1.3, 1))
     level *= np.exp(0.5 * wander(rng, times, 15.0, 1))
+    if person.spans and person.spans[-1][0] != person.posture:  # It takes a moment to settle after a move.
+        level += rng.uniform(0.5, 4) * np.exp(-times / 1.5)[:, None]
     changes = np.zeros((len(times), len(POSE_NAMES)))
     sway = np.minimum(level, 6) * wander(rng, times, rng.uniform(0.7, 1.3), len(_SWAY))
     changes[:, [POSE[name] for name in _SWAY]] = sway * list(_SWAY.values())

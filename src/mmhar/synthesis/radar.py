@@ -32,7 +32,7 @@ _LIMITS = {
 
 @dataclass(frozen=True)
 class Radar:
-    """A sensor and its surroundings. The defaults are fitted to an IWR6843AOP running TI's People Tracking."""
+    """A sensor and its surroundings. The defaults fit an IWR6843AOP running TI's People Tracking."""
 
     mount: Mount = Mount(1.7, 10.0)  # noqa: RUF009 (a Mount is frozen)
     output: Literal["room", "sensor"] = "room"  # The frame that points are reported in.

@@ -23,6 +23,10 @@ def check_size(duration_s: float, people: int, shortest_s: float = 1.0) -> None:
         raise InputError(
             f"the duration must be from {shortest_s:g} to {MAX_DURATION_S:g} s, not {duration_s:g}"
         )
+    check_people(people)
+
+
+def check_people(people: int) -> None:
     if not 1 <= people <= MAX_PEOPLE:
         raise InputError(f"a scene holds 1 to {MAX_PEOPLE} people, not {people}")
 
