@@ -195,6 +195,11 @@ class Recording:
         skipped = self.origin.skipped_points + int((~keep).sum())
         return replace(self.select(keep), origin=replace(self.origin, skipped_points=skipped))
 
+    def without_doppler(self) -> Recording:
+        points = self.points.copy()
+        points[:, DOPPLER] = 0
+        return replace(self, points=points, channels=tuple(c for c in self.channels if c != "doppler"))
+
     def mounted(self, mount: Mount) -> Recording:
         """This recording in the room's frame under `mount`, first undoing any mount it has."""
         if mount == self.mount:

@@ -21,6 +21,10 @@ class Segment:
     end_s: float
     confidence: float
 
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.start_s, self.end_s
+
 
 @dataclass(frozen=True)
 class Event:

@@ -1,64 +1,72 @@
 """Each person's points in a whole recording, for training and composing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mmhar.recording import Array, Recording
+from mmhar.recording import Array, Recording, X
 from mmhar.tracking.clutter import MOVEMENT
 from mmhar.tracking.tracker import Tracker
 from mmhar.tracking.tracks import ENDED
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trace:
-    """One person's points, in every frame of their stay."""
+    """One person's points. Times are seconds from the recording's first frame."""
 
     person: int
+    start_s: float
+    end_s: float
     points: Array  # (n, clutter.COLUMNS) float32
-    offsets: Array  # (frames + 1,)
-    times: Array  # (frames,) seconds from the recording's first frame
+    times: Array  # (n,)
     rows: Array  # (n,) where each point stands in the recording
 
     @property
     def movement(self) -> float:
         return float(self.points[:, MOVEMENT].sum())
 
+    @property
+    def x(self) -> float:
+        return float(np.median(self.points[:, X])) if len(self.points) else 0.0
+
     def between(self, start_s: float, end_s: float) -> "Trace":
-        first, stop = np.searchsorted(self.times, [start_s - 1e-6, end_s - 1e-6])
-        offsets = self.offsets[first : stop + 1]
-        span = slice(offsets[0], offsets[-1])
-        return Trace(
-            self.person, self.points[span], offsets - offsets[0], self.times[first:stop], self.rows[span]
+        span = slice(*np.searchsorted(self.times, [start_s - 1e-6, end_s - 1e-6]))
+        return replace(
+            self,
+            start_s=max(start_s, self.start_s),
+            end_s=min(end_s, self.end_s),
+            points=self.points[span],
+            times=self.times[span],
+            rows=self.rows[span],
         )
 
 
 def trace_people(recording: Recording) -> list[Trace]:
     """Everyone whom the tracker finds, in order of entry."""
     tracker = Tracker()
-    tracked = tracker.push(recording)
+    tracked = tracker.push(recording, recording.times - recording.times[:1])
     ends = np.concatenate([tracked.changes[tracked.changes["kind"] == ENDED], tracker.remaining()])
     traces = []
     for end in np.sort(ends, order="person"):
         first = np.searchsorted(tracked.times, end["born"])
         stop = np.searchsorted(tracked.times, end["seen"], side="right")
-        offsets = tracked.offsets[first : stop + 1]
-        own = offsets[0] + np.flatnonzero(tracked.serials[offsets[0] : offsets[-1]] == end["serial"])
+        own = first + np.flatnonzero(tracked.serials[first:stop] == end["serial"])
+        stay = float(end["born"]), float(end["seen"])
         traces.append(
-            Trace(
-                int(end["person"]),
-                tracked.points[own],
-                np.searchsorted(own, offsets),
-                tracked.times[first:stop],
-                tracked.rows[own],
-            )
+            Trace(int(end["person"]), *stay, tracked.points[own], tracked.times[own], tracked.rows[own])
         )
     return traces
+
+
+def most_active(traces: list[Trace], count: int) -> list[Trace]:
+    """Up to `count` of those who moved most, left to right."""
+    chosen = sorted(traces, key=lambda trace: -trace.movement)[:count]
+    return sorted(chosen, key=lambda trace: trace.x)
 
 
 def actor_points(recording: Recording) -> Array:
     """For each point, whether it belongs to the most active person."""
     mask = np.zeros(len(recording.points), bool)
-    if traces := trace_people(recording):
-        mask[max(traces, key=lambda trace: trace.movement).rows] = True
+    for trace in most_active(trace_people(recording), 1):
+        mask[trace.rows] = True
     return mask

@@ -31,8 +31,8 @@ class ClutterMap:
         self._scene = np.zeros(1, _SCENE)
         self._cells = np.zeros((_CELLS, 2))  # Fading count of frames with a still point; when last counted.
 
-    def weigh(self, piece: Recording, times: Array) -> tuple[Array, Array, Array, Array]:
-        """The kept points with all COLUMNS, their x, y, z as float64, frame offsets, and rows in `piece`."""
+    def weigh(self, piece: Recording, times: Array) -> tuple[Array, Array, Array, Array, Array]:
+        """The kept points: with all COLUMNS; as float64 x, y, z; their offsets, times and rows in `piece`."""
         height = piece.mount.height_m if piece.mount else math.nan
         return _weigh(piece.points, piece.offsets, times, float(height), self._scene, self._cells)
 
@@ -40,10 +40,11 @@ class ClutterMap:
 @njit(cache=True, nogil=True)
 def _weigh(
     points: Array, offsets: Array, times: Array, sensor_height: float, scenes: Array, cells: Array
-) -> tuple[Array, Array, Array, Array]:
+) -> tuple[Array, Array, Array, Array, Array]:
     scene = scenes[0]
     kept, xyz = np.empty((len(points), COLUMNS), np.float32), np.empty((len(points), 3))
     rows, kept_offsets = np.empty(len(points), np.int64), np.empty(len(offsets), np.int64)
+    point_times = np.empty(len(points))
     count = kept_offsets[0] = 0
     for frame in range(len(times)):
         now = times[frame]
@@ -73,7 +74,7 @@ def _weigh(
             kept[count, WEIGHT] = weight
             kept[count, MOVEMENT] = weight * (0.02 + min(speed, 1.0))
             xyz[count, X], xyz[count, Y], xyz[count, Z] = x, y, z
-            rows[count] = row
+            rows[count], point_times[count] = row, now
             count += 1
         kept_offsets[frame + 1] = count
-    return kept[:count], xyz[:count], kept_offsets, rows[:count]
+    return kept[:count], xyz[:count], kept_offsets, point_times[:count], rows[:count]

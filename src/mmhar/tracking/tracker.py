@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmhar.errors import InputError
 from mmhar.recording import Array, Recording
 from mmhar.tracking import tracks
 from mmhar.tracking.clustering import PAPER_EPS_M, PAPER_MIN_POINTS, cluster_frames
@@ -18,8 +17,7 @@ class Tracked:
     """A piece of a recording, less its antenna echo, with each point's owner."""
 
     points: Array  # (n, clutter.COLUMNS) float32
-    offsets: Array  # (frames + 1,)
-    times: Array  # (frames,) seconds from the first frame ever pushed
+    times: Array  # (n,) seconds
     serials: Array  # (n,) the track of each point, or 0; a track has one before it is known as a person
     people: Array  # (n,) the person of each point as known at that frame, or 0
     rows: Array  # (n,) where each point stands in the piece
@@ -33,21 +31,10 @@ class Tracker:
         self._clutter = ClutterMap()
         self._tracks = np.zeros(tracks.MAX_TRACKS, tracks.TRACK)
         self._clock = np.array([(0.0, 0.06, 0, 0)], tracks.CLOCK)
-        self._zero: float | None = None
-        self.time_s = 0.0
 
-    def push(self, piece: Recording) -> Tracked:
-        if self._zero is None and piece.frame_count:
-            self._zero = float(piece.times[0])
-        times = piece.times - (self._zero or 0.0)
-        if len(times):
-            if times[0] < self.time_s:
-                raise InputError(
-                    f"frame times went back by {self.time_s - times[0]:.3f} s; "
-                    "call finish() before pushing another recording"
-                )
-            self.time_s = float(times[-1])
-        points, xyz, offsets, rows = self._clutter.weigh(piece, times)
+    def push(self, piece: Recording, times: Array) -> Tracked:
+        """Follow people through `piece`, whose frames come at `times`: seconds from the first frame pushed."""
+        points, xyz, offsets, point_times, rows = self._clutter.weigh(piece, times)
         clusters = cluster_frames(xyz, offsets, PAPER_EPS_M, PAPER_MIN_POINTS)
         serials, people = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
         changes = np.empty(2 * tracks.MAX_TRACKS + _CHANGES_PER_FRAME * len(times), tracks.CHANGE)
@@ -55,7 +42,7 @@ class Tracker:
         logged = tracks.follow(
             points, offsets, times, clusters, height, self._tracks, self._clock, changes, serials, people
         )
-        return Tracked(points, offsets, times, serials, people, rows, changes[:logged])
+        return Tracked(points, point_times, serials, people, rows, changes[:logged])
 
     def remaining(self) -> Array:
         """A change that ends each person who is still there, as if they were seen until now."""
@@ -63,5 +50,6 @@ class Tracker:
         changes = np.zeros(len(present), tracks.CHANGE)
         for name in ("serial", "person", "born", "movement"):
             changes[name] = present[name]
-        changes["kind"], changes["time"], changes["seen"] = tracks.ENDED, self.time_s, self.time_s
+        changes["kind"] = tracks.ENDED
+        changes["time"] = changes["seen"] = self._clock["time"]
         return changes

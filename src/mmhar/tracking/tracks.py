@@ -17,6 +17,7 @@ from mmhar.tracking.clutter import MOVEMENT, WEIGHT
 MAX_TRACKS = 24
 MAX_PEOPLE = 16
 ENTERED, ENDED = 0, 1
+LOOK_BACK_S = 10.0  # A person's stay starts at most this long before they are confirmed.
 
 TRACK = np.dtype(
     [
@@ -323,7 +324,7 @@ def _judge(
             _resume(tracks[lost], track)
         elif track.evidence > _BIRTH_S + 0.25 * min(track.doubt, 2.0) and people < MAX_PEOPLE:
             clock.people += 1
-            track.person = clock.people
+            track.person, track.born = clock.people, max(track.born, clock.time - LOOK_BACK_S)
             return _log(changes, logged, ENTERED, track, clock.time)
         return logged
     solid = track.credit > _SOLID_S and not _is_walking(track)

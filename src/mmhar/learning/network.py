@@ -1,0 +1,79 @@
+"""What every architecture provides: a causal map from each step's features to scores, with a state."""
+
+import io
+import warnings
+from collections.abc import Iterable
+from typing import ClassVar
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from mmhar.learning.batches import Batch
+from mmhar.learning.losses import batch_loss
+from mmhar.recognition.features import WIDTHS, FeatureKind
+
+_SALIENCE_RANGE = 4.0  # One step can weigh up to exp(8) times another.
+_OPSET = 17
+
+
+class Network(nn.Module):
+    """Subclasses take the number of outputs, set `state_shape` and `head`, and define `encode`."""
+
+    features: ClassVar[FeatureKind] = "statistics"
+    look_ahead_steps: ClassVar[int] = 8
+    learning_rate: ClassVar[float] = 4e-3
+    state_shape: tuple[int, ...]  # For one person. It starts as zeros.
+    head: nn.Linear  # From what `encode` gives to the outputs.
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        self.width = WIDTHS[self.features]
+
+    def encode(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """(people, steps, width) to (people, steps, any), and the state that continues the sequence."""
+        raise NotImplementedError
+
+    def forward(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        encoded, state = self.encode(features, state)
+        scores, salience = self.head(encoded).split([self.head.out_features - 1, 1], dim=-1)
+        salience = torch.exp(_SALIENCE_RANGE * torch.tanh(salience / _SALIENCE_RANGE))
+        return torch.cat([scores, salience], dim=-1), state
+
+    def fit(self, batches: Iterable[Batch], updates: int, device: str, pace: float) -> None:
+        """Learn from `updates` batches. `pace` scales the learning rate: fine-tuning goes gently."""
+        self.to(device).train()
+        peak = pace * self.learning_rate
+        optimiser = torch.optim.AdamW(self.parameters(), peak, weight_decay=0.05, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak, total_steps=updates, pct_start=0.15)
+        for batch in batches:
+            features = torch.from_numpy(batch.features).to(device)
+            scores, _ = self(features, features.new_zeros(len(features), *self.state_shape))
+            optimiser.zero_grad()
+            batch_loss(scores[:, self.look_ahead_steps :], batch).backward()
+            nn.utils.clip_grad_norm_(self.parameters(), 2.0, foreach=True)
+            optimiser.step()
+            schedule.step()
+        self.cpu().eval()
+
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
+    def to_onnx(self) -> onnx.ModelProto:
+        """A graph from `features` and `state` to `scores` and `next_state`, for any people and steps."""
+        sequence, people = {0: "people", 1: "steps"}, {0: "people"}
+        buffer = io.BytesIO()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # The tracing exporter takes a fraction of a second, and keeps an LSTM's length free.
+            torch.onnx.export(
+                self.eval(),
+                (torch.zeros(2, 3, self.width), torch.zeros(2, *self.state_shape)),
+                buffer,  # type: ignore[arg-type]
+                input_names=["features", "state"],
+                output_names=["scores", "next_state"],
+                dynamic_axes={"features": sequence, "scores": sequence, "state": people, "next_state": people},
+                opset_version=_OPSET,
+                dynamo=False,
+            )
+        return onnx.load_from_string(buffer.getvalue())

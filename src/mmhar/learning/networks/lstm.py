@@ -1,0 +1,15 @@
+"""The paper's network: one LSTM layer over the clustered points' statistics."""
+
+from torch import Tensor, nn
+
+from mmhar.learning.networks._recurrent import Recurrent
+from mmhar.recognition.features import WIDTHS
+
+
+class Architecture(Recurrent):
+    def __init__(self, outputs: int) -> None:
+        super().__init__(outputs, embedding=WIDTHS[self.features])
+        self.standardise = nn.BatchNorm1d(self.width)
+
+    def embed(self, steps: Tensor) -> Tensor:
+        return self.standardise(steps)

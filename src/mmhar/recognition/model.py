@@ -1,0 +1,119 @@
+"""The model file: one ONNX graph whose metadata says how to feed it and what its outputs mean."""
+
+import hashlib
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from pydantic import BaseModel, Field, ValidationError
+
+from mmhar.errors import InputError
+from mmhar.files import replacing
+from mmhar.recognition.features import WIDTHS, FeatureKind
+from mmhar.recording import Array
+
+FORMAT_VERSION = 1
+SETTINGS_KEY, WEIGHTS_KEY, DIGEST_KEY = "mmhar.settings", "mmhar.weights", "mmhar.sha256"
+DIGEST_LENGTH = 64  # The file ends with the SHA-256, in hex, of all that comes before.
+MAX_MODEL_BYTES = 256 << 20
+MAX_SCENE_PEOPLE = 4
+SCENE_PLACES = MAX_SCENE_PEOPLE * (MAX_SCENE_PEOPLE + 1) // 2  # The 1st of 1, the 1st of 2, the 2nd of 2...
+
+
+class ModelSettings(BaseModel, frozen=True):
+    format_version: int = FORMAT_VERSION
+    architecture: str
+    labels: tuple[str, ...] = Field(min_length=2)
+    channels: tuple[str, ...]  # Those that a recording must have.
+    knows_doppler: bool = True  # If it never saw Doppler, a recording's is hidden from it.
+    features: FeatureKind
+    look_ahead_steps: int = Field(ge=0, le=100)  # An output describes the step this far back.
+    timeline: bool = False  # Whether it learned postures and actions moment by moment.
+    scene: bool = False  # Whether a label describes everyone together.
+    temperature: float = Field(default=1.0, gt=0)  # Scores are divided by this to calibrate confidence.
+    provenance: dict[str, Any] = {}
+
+    @property
+    def outputs(self) -> int:
+        """A score for each label (in a scene model, for each place too), then the step's salience."""
+        return len(self.labels) * (SCENE_PLACES if self.scene else 1) + 1
+
+
+class Model:
+    """A loaded model. It holds no state, so recognizers and threads can share one."""
+
+    def __init__(self, content: bytes, name: str = "model") -> None:
+        self.content, self.name = content, name
+        if DIGEST_KEY.encode() not in content[-2 * DIGEST_LENGTH :]:
+            raise InputError(f"{name}: not an mmhar model, or damaged: it is cut short")
+        if digest(content[:-DIGEST_LENGTH]) != content[-DIGEST_LENGTH:]:
+            raise InputError(f"{name}: the model is damaged: its checksum does not match")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # The graphs are small; cores are better spent on other files.
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise InputError(f"{name}: ONNX Runtime cannot load the model: {error}") from error
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        try:
+            self.settings = ModelSettings.model_validate_json(self.metadata.get(SETTINGS_KEY, ""))
+        except ValidationError as error:
+            raise InputError(f"{name}: unknown model settings; it may need a newer mmhar") from error
+        if self.settings.format_version > FORMAT_VERSION:
+            raise InputError(f"{name}: model format {self.settings.format_version} needs a newer mmhar")
+        self.labels = self.settings.labels
+        self.width = WIDTHS[self.settings.features]
+        self._state_shape = self._session.get_inputs()[1].shape[1:]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.content, self.name)  # To reach worker processes.
+
+    @property
+    def short_name(self) -> str:
+        """Without folders, which are nobody else's business once a model or report is shared."""
+        return Path(self.name).name
+
+    def save(self, path: Path | str) -> None:
+        with replacing(Path(path)) as scratch:
+            scratch.write_bytes(self.content)
+
+    def initial_state(self) -> Array:
+        return np.zeros((1, *self._state_shape), np.float32)
+
+    def run(self, features: Array, state: Array) -> tuple[Array, Array]:
+        """(people, steps, width) features give (people, steps, outputs) scores and the state to go on from."""
+        scores, state = self._session.run(["scores", "next_state"], {"features": features, "state": state})
+        return scores, state
+
+    def check_channels(self, channels: tuple[str, ...]) -> None:
+        if missing := [name for name in self.settings.channels if name not in channels]:
+            raise InputError(f"the recording has no {' or '.join(missing)}, which {self.name} needs")
+
+
+def digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+def scene_place(position: int, head_count: int) -> int:
+    return head_count * (head_count - 1) // 2 + position
+
+
+def load_model(path: Path | str | None = None) -> Model:
+    """The model in a file, or the one that ships with mmhar."""
+    if path is None:
+        return _default_model()
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file")
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise InputError(f"{path}: not an mmhar model: it is over {MAX_MODEL_BYTES >> 20} MiB")
+    return Model(path.read_bytes(), str(path))
+
+
+@cache
+def _default_model() -> Model:
+    return Model(files("mmhar.recognition").joinpath("default.onnx").read_bytes(), "the default model")

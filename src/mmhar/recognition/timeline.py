@@ -1,0 +1,107 @@
+"""One person's story: their segments, their falls, and the main thing they did."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmhar.recognition.decoder import UNSURE, Decoder
+from mmhar.recognition.features import STEP_S
+from mmhar.recognition.model import ModelSettings
+from mmhar.recording import Array
+from mmhar.results import OTHER, POSTURES
+
+_SURE = 0.5
+
+
+@dataclass(slots=True)
+class Run:
+    """Consecutive steps with one label."""
+
+    activity: str
+    first_step: int
+    steps: int = 0
+    sure_steps: int = 0
+    probability_sum: float = 0.0
+
+    @property
+    def confidence(self) -> float:
+        return self.probability_sum / max(self.sure_steps, 1)
+
+    @property
+    def seconds(self) -> float:
+        return self.steps * STEP_S
+
+
+class Timeline:
+    """Takes the network's scores for consecutive steps, look-ahead already removed."""
+
+    def __init__(self, settings: ModelSettings, first_step: int, keep_history: bool = True) -> None:
+        self.runs: list[Run] = []
+        self.next_step = self._first_step = first_step
+        self._settings, self._keep_history = settings, keep_history
+        self._decoder = Decoder(settings.labels, settings.timeline, settings.temperature)
+        self._pooled = np.zeros(settings.outputs)
+
+    def decode(self, scores: Array, seen: Array) -> list[list[float]]:
+        """The (label, probability) of each step that is now settled; give each to `extend`."""
+        if self._keep_history:
+            salience = scores[:, -1].astype(np.float64)
+            self._pooled[:-1] += salience @ scores[:, :-1]
+            self._pooled[-1] += salience.sum()
+        return [] if self._settings.scene else self._decoder.push(scores, seen).tolist()
+
+    def flush(self) -> list[list[float]]:
+        return [] if self._settings.scene else self._decoder.flush().tolist()
+
+    def extend(self, activity: str | None, probability: float) -> Run | None:
+        """Add a step, whose activity is None if no label stood out. Returns the run that it is part of."""
+        run = self.runs[-1] if self.runs else None
+        if activity is not None:
+            if run is None or run.activity != activity:
+                run = Run(activity, self.next_step if run else self._first_step)
+                if not self._keep_history:
+                    self.runs.clear()
+                self.runs.append(run)
+            run.sure_steps += 1
+            run.probability_sum += probability
+        if run:
+            run.steps += 1
+        self.next_step += 1
+        return run
+
+    def label(self, index: float) -> str | None:
+        return None if index == UNSURE else self._settings.labels[int(index)]
+
+    @property
+    def pooled_scores(self) -> Array:
+        """The mean of every step's scores, weighted by how salient the network found the step."""
+        return self._pooled[:-1] / max(self._pooled[-1], 1e-12)
+
+    def main_activity(self) -> tuple[str, float]:
+        """The main thing done, and the confidence in it."""
+        labels = self._settings.labels
+        chances = dict(zip(labels, softmax(self.pooled_scores / self._settings.temperature), strict=True))
+        likeliest = max(labels, key=chances.__getitem__)
+        if not self._settings.timeline or not self.runs:
+            return likeliest, chances[likeliest]
+        steps: Counter[str] = Counter()
+        for run in self.runs:
+            steps[run.activity] += run.steps
+        if "fall" in steps:
+            activity = "fall"
+        elif chances[likeliest] > _SURE and likeliest not in ("fall", *POSTURES):
+            activity = likeliest
+        elif set(steps) - {OTHER, *POSTURES}:
+            activity = max((label for label in steps if label not in POSTURES), key=chances.__getitem__)
+        else:
+            activity = steps.most_common(1)[0][0]
+        own = [run for run in self.runs if run.activity == activity]
+        if activity == likeliest or not own:
+            return activity, chances[activity]
+        return activity, sum(run.probability_sum for run in own) / sum(run.sure_steps for run in own)
+
+
+def softmax(scores: Array) -> list[float]:
+    weights = np.exp(scores - scores.max())
+    return (weights / weights.sum()).tolist()
