@@ -10,7 +10,7 @@ import numpy as np
 MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
 EPOCH_S = 1_700_000_000.0
 SENSOR = "0123456789ab"
-DOPPLER_STEP = 0.069718  # Of the chirps in `config_lines`.
+DOPPLER_STEP = 0.069532  # Of the chirps in `config_lines`.
 SCALES = {"elevation": 0.01, "azimuth": 0.01, "doppler": 0.00028, "range": 0.00025, "snr": 0.04}
 
 

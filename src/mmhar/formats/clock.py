@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmhar.errors import InputError
-from mmhar.formats.options import ASSUMED_RATE_HZ, ASSUMED_RATE_NOTE
+from mmhar.formats.options import ASSUMED_RATE_HZ
 from mmhar.recording import PAUSE_S, Array
 
 DAY_S = 86_400.0
@@ -27,7 +27,13 @@ class FrameClock:
     the counter runs at `rate_hz`, or at an assumed rate.
     """
 
-    def __init__(self, rate_hz: float | None = None, unit_s: float | None = None) -> None:
+    def __init__(
+        self,
+        rate_hz: float | None = None,
+        unit_s: float | None = None,
+        fallback_s: float = 1 / ASSUMED_RATE_HZ,
+    ) -> None:
+        self.fallback_s = fallback_s  # The period to assume if the stamps tell none.
         self.notes: tuple[str, ...] = ()
         self._period_s = 1 / rate_hz if rate_hz else 0.0
         self._unit_s = unit_s
@@ -83,8 +89,11 @@ class FrameClock:
                         f"Several frames share each time stamp, so they are spread at {1 / period_s:.3g} a second.",
                     )
                     return
-        self._period_s = 1 / ASSUMED_RATE_HZ
-        self.notes = (ASSUMED_RATE_NOTE,)
+        self._period_s = self.fallback_s
+        self.notes = (
+            f"The file gives no usable times, so {1 / self.fallback_s:.3g} frames a second is assumed; "
+            "give the true rate with --frame-rate.",
+        )
 
 
 def refuse_disorder(gaps: Array, what: str) -> None:

@@ -92,6 +92,8 @@ def match_columns(headings: Sequence[str], wanted: str | None = None) -> Columns
     columns = _by_heading(headings)
     for entry in entries:
         name, _, source = (part.strip() for part in entry.partition("="))
+        if name == "source":  # For the bags and logs in the same data set.
+            continue
         role, scale = _named_role(name)
         columns.pop(role, None)
         if source:

@@ -10,10 +10,6 @@ from mmhar.errors import InputError
 from mmhar.recording import Array, Mount
 
 ASSUMED_RATE_HZ = 10.0
-ASSUMED_RATE_NOTE = (
-    f"The file gives no usable times, so {ASSUMED_RATE_HZ:g} frames a second is assumed; "
-    "give the true rate with --frame-rate."
-)
 
 _NAMED_AXES = {"ti": "right,forward,up", "ros": "forward,left,up"}
 _DIRECTIONS = {
@@ -48,6 +44,12 @@ class ReadOptions:
             )
         if self.axes is not None:
             axes_matrix(self.axes)
+
+    @property
+    def source(self) -> str | None:
+        """The topic or sensor that `columns` picks, as source=NAME, from a file that holds several."""
+        found = re.search(r"(?:^|,)\s*source\s*=([^,]+)", self.columns or "")
+        return found[1].strip() if found else None
 
 
 def axes_matrix(axes: str) -> Array:
