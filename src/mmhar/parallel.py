@@ -32,7 +32,9 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
 
 
 def each(
-    work: Callable[[Item], Outcome], items: Iterable[Item], prefer: Literal["processes", "threads"] = "processes"
+    work: Callable[[Item], Outcome],
+    items: Iterable[Item],
+    prefer: Literal["processes", "threads"] = "processes",
 ) -> Iterator[Outcome]:
     """`work` on every item, with the outcomes in order. Outside `workers` it runs here, one by one."""
     items = list(items)

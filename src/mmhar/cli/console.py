@@ -1,8 +1,9 @@
 """Terminal output shared by the commands."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Annotated
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, TypeVar
 
 import typer
 from rich.console import Console
@@ -12,6 +13,7 @@ from rich.table import Table
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+Item = TypeVar("Item")
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
@@ -32,3 +34,29 @@ def print_table(title: str | None, headers: Sequence[str], rows: Iterable[Sequen
     for row in rows:
         table.add_row(*map(str, row))
     stdout.print(table)
+
+
+def with_progress(items: Iterable[Item], total: int, description: str = "Training") -> Iterable[Item]:
+    from rich.progress import track
+
+    return track(items, description, total, console=stderr)
+
+
+@contextmanager
+def say_if_compiling() -> Iterator[None]:
+    """Explain the wait when Numba finds no compiled kernels in its cache."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        said = False
+
+        def on_start(self, event: object) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling for this machine. It takes some seconds, and only this once...")
+
+        def on_end(self, event: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield

@@ -62,7 +62,9 @@ class Sampler:
     def _batch(self, steps: int, windowed: bool) -> Batch:
         settings, drawn, size = self._settings, [], 0
         while size < max(STEPS_IN_BATCH // (steps + settings.look_ahead_steps), 8):
-            drawn.append(self._examples[self._cumulative.searchsorted(self._rng.random() * self._cumulative[-1])])
+            drawn.append(
+                self._examples[self._cumulative.searchsorted(self._rng.random() * self._cumulative[-1])]
+            )
             size += len(drawn[-1].people)
         batch = Batch(
             np.zeros((size, steps + settings.look_ahead_steps, WIDTHS[settings.features]), np.float32),
@@ -137,7 +139,9 @@ class Sampler:
             start_s = anchor_s - length_s * rng.uniform(0.3, 0.7)
         if whole_s <= length_s and not windowed:
             # Trimming the start and adding silence keep a clip's length from telling its class.
-            start_s = example.start_s + rng.random() * 0.6 * (example.movement_quantiles[10] - example.start_s)
+            start_s = example.start_s + rng.random() * 0.6 * (
+                example.movement_quantiles[10] - example.start_s
+            )
             silence_s = 3 * rng.random() if rng.random() < 0.3 else 0.0
             return start_s, min(example.end_s + silence_s, start_s + length_s)
         start_s = max(min(start_s, example.end_s - length_s), example.start_s)

@@ -61,6 +61,13 @@ class Corpus:
             grouped[row.path].append(row)
         return grouped
 
+    def rows_lacking_people(self, scene: bool) -> int:
+        takes = ((row, self.takes[row.path]) for row in self.rows)
+        return sum(
+            len(take.people_between(*take.span_of(row))) < (1 if scene else len(row.labels))
+            for row, take in takes
+        )
+
     def examples(self, scene: bool = False) -> list[Example]:
         """What can be learned from the rows. A row gives nothing where too few people were found."""
         found: list[Example] = []
@@ -77,7 +84,9 @@ class Corpus:
                 elif len(people) == len(row.labels) and len(people) in self.unordered_counts:
                     found.append(Example(tuple(people), row.labels))
                 elif len(people) == len(row.labels):
-                    found += [Example((one,), (label,)) for one, label in zip(people, row.labels, strict=True)]
+                    found += [
+                        Example((one,), (label,)) for one, label in zip(people, row.labels, strict=True)
+                    ]
         return found
 
 
@@ -150,7 +159,9 @@ def _summarise(notes_by_file: list[tuple[str, tuple[str, ...]]]) -> list[str]:
         for note in notes:
             files[note].append(name)
     commonest = sorted(files.items(), key=lambda pair: -len(pair[1]))[:3]
-    return [f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {note}" for note, names in commonest]
+    return [
+        f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {note}" for note, names in commonest
+    ]
 
 
 def _has_unordered_pairs(classes: set[tuple[str, ...]]) -> bool:

@@ -94,7 +94,9 @@ def _run_fold(job: tuple[Corpus, Corpus, Recipe | Model, Windows | None]) -> tup
     rows_by_path = test.rows_by_path()
     for path, result in timelines.items():
         rows, take = rows_by_path[path], test.takes[path]
-        intervals += tally([Segment(label, *take.span_of(row), 1.0) for row in rows for label in row.labels], result)
+        intervals += tally(
+            [Segment(label, *take.span_of(row), 1.0) for row in rows for label in row.labels], result
+        )
     return predictions, intervals
 
 
@@ -128,8 +130,13 @@ def _listed(corpus: Corpus, prediction: Prediction, fold: str) -> dict[str, Any]
 def _warnings(corpus: Corpus, plan: Plan, method: Recipe | Model) -> list[str]:
     start = method.parent if isinstance(method, Recipe) else method
     warnings = leak_warnings(plan.folds, plan.split) if isinstance(method, Recipe) else []
-    if start and corpus.root.name in (start.settings.provenance.get("data"), *start.settings.provenance.get("sets", ())):
-        warnings.append(f"{start.short_name} was trained on a set named {corpus.root.name!r}: if it is this one, the score is too high.")
+    if start and corpus.root.name in (
+        start.settings.provenance.get("data"),
+        *start.settings.provenance.get("sets", ()),
+    ):
+        warnings.append(
+            f"{start.short_name} was trained on a set named {corpus.root.name!r}: if it is this one, the score is too high."
+        )
     if isinstance(method, Recipe) and not method.scene:
         for fold in plan.folds:
             known = {label for row in fold.train for label in row.labels} | set(start.labels if start else ())

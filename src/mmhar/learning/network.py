@@ -72,7 +72,12 @@ class Network(nn.Module):
                 buffer,  # type: ignore[arg-type]
                 input_names=["features", "state"],
                 output_names=["scores", "next_state"],
-                dynamic_axes={"features": sequence, "scores": sequence, "state": people, "next_state": people},
+                dynamic_axes={
+                    "features": sequence,
+                    "scores": sequence,
+                    "state": people,
+                    "next_state": people,
+                },
                 opset_version=_OPSET,
                 dynamo=False,
             )

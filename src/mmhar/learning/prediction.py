@@ -10,6 +10,7 @@ import numpy as np
 from mmhar.errors import InputError
 from mmhar.formats.dataset import Row
 from mmhar.learning.corpus import Corpus, Take, is_timed, person_rank
+from mmhar.learning.training import MAX_WINDOW_S
 from mmhar.recognition.features import describe, ending
 from mmhar.recognition.model import MAX_SCENE_PEOPLE, Model
 from mmhar.recognition.recognizer import Recognizer, scene_verdict
@@ -26,8 +27,8 @@ class Windows:
     stride_s: float
 
     def __post_init__(self) -> None:
-        if not (0.1 <= self.length_s <= 600 and 0.01 <= self.stride_s <= 3600):
-            raise InputError("--window must be 0.1 to 600 seconds, and --stride 0.01 to 3600")
+        if not (0.1 <= self.length_s <= MAX_WINDOW_S and 0.01 <= self.stride_s <= 3600):
+            raise InputError(f"--window must be 0.1 to {MAX_WINDOW_S} seconds, and --stride 0.01 to 3600")
 
     def cut(self, start_s: float, end_s: float) -> list[tuple[float, float]]:
         """A stretch shorter than one window is kept whole."""
@@ -46,17 +47,23 @@ class Prediction:
     people_found: int
 
 
-def predict(model: Model, corpus: Corpus, windows: Windows | None) -> tuple[list[Prediction], dict[Path, Result]]:
+def predict(
+    model: Model, corpus: Corpus, windows: Windows | None
+) -> tuple[list[Prediction], dict[Path, Result]]:
     """Predictions for every row, and the whole result of each file that has intervals."""
     predictions, timelines = [], {}
     for path, rows in corpus.rows_by_path().items():
         take = corpus.takes[path]
         try:
-            model.check_channels(("x", "y", "z", *take.channels) if take.channels else model.settings.channels)
+            model.check_channels(
+                ("x", "y", "z", *take.channels) if take.channels else model.settings.channels
+            )
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         if windows:
-            predictions += [_from_traces(model, take, r, *span) for r in rows for span in windows.cut(*take.span_of(r))]
+            predictions += [
+                _from_traces(model, take, r, *span) for r in rows for span in windows.cut(*take.span_of(r))
+            ]
             continue
         assert take.recording is not None
         result = Recognizer(model).run(take.recording)
@@ -83,7 +90,9 @@ def _from_result(model: Model, take: Take, rows: list[Row], result: Result) -> I
             yield _from_traces(model, take, row, *span)
 
 
-def _present(take: Take, result: Result, span: tuple[float, float], row: Row, names: list[str]) -> list[Person]:
+def _present(
+    take: Take, result: Result, span: tuple[float, float], row: Row, names: list[str]
+) -> list[Person]:
     """The people whom an interval row speaks of."""
     if len(names) > 1:
         position = names.index(row.groups["person"])
@@ -119,7 +128,9 @@ def _from_traces(model: Model, take: Take, row: Row, start_s: float, end_s: floa
 def _read(model: Model, trace: Trace) -> Timeline:
     settings = model.settings
     seconds = trace.end_s - trace.start_s
-    rows = describe(settings.features, trace.points, trace.times - trace.start_s, 0.0, max(seconds - 0.05, 0.0))
+    rows = describe(
+        settings.features, trace.points, trace.times - trace.start_s, 0.0, max(seconds - 0.05, 0.0)
+    )
     features = np.concatenate([rows, ending(model.width, settings.look_ahead_steps)])
     scores = model.run(features[None], model.initial_state())[0][0, settings.look_ahead_steps :]
     timeline = Timeline(settings, 0)
@@ -128,6 +139,8 @@ def _read(model: Model, trace: Trace) -> Timeline:
     return timeline
 
 
-def _prediction(row: Row, start_s: float, end_s: float, verdicts: Sequence[Verdict], found: int) -> Prediction:
+def _prediction(
+    row: Row, start_s: float, end_s: float, verdicts: Sequence[Verdict], found: int
+) -> Prediction:
     labels = tuple(part for label, _ in verdicts for part in label.split("+"))
     return Prediction(row, start_s, end_s, labels, min((sure for _, sure in verdicts), default=0.0), found)

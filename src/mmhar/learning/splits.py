@@ -32,7 +32,9 @@ def make_folds(rows: Sequence[Row], split: str, seed: int) -> list[Fold]:
         sides = [side.lower() for side in _column(rows, "split")]
         if strange := set(sides) - {"train", "test"}:
             raise InputError(f"--split given: the split column holds {min(strange)!r}; use train and test")
-        train, test = (tuple(r for r, s in zip(rows, sides, strict=True) if s == side) for side in ("train", "test"))
+        train, test = (
+            tuple(r for r, s in zip(rows, sides, strict=True) if s == side) for side in ("train", "test")
+        )
         return [Fold("given", train, test)]
     keys = list(zip(*(_column(rows, name.strip()) for name in split.split("+")), strict=True))
     return [
@@ -49,7 +51,9 @@ def leak_warnings(folds: Sequence[Fold], split: str) -> list[str]:
     events: set[str] = set()
     files: set[Path] = set()
     for fold in folds:
-        train_events, test_events = ({row.groups.get("event", "") for row in side} for side in (fold.train, fold.test))
+        train_events, test_events = (
+            {row.groups.get("event", "") for row in side} for side in (fold.train, fold.test)
+        )
         events |= (train_events & test_events) - {""}
         files |= {row.path for row in fold.train} & {row.path for row in fold.test}
     return [
@@ -63,7 +67,9 @@ def leak_warnings(folds: Sequence[Fold], split: str) -> list[str]:
 def _column(rows: Sequence[Row], name: str) -> list[str]:
     name = name.lower()
     if name not in rows[0].groups:
-        choices = ", ".join(["random", *("given" if column == "split" else column for column in rows[0].groups)])
+        choices = ", ".join(
+            ["random", *("given" if column == "split" else column for column in rows[0].groups)]
+        )
         raise InputError(f"--split: the data has no column {name!r}; it can be split by {choices}")
     for row in rows:
         if not row.groups.get(name):
@@ -97,5 +103,7 @@ def _random_fold(rows: Sequence[Row], seed: int) -> Fold:
         if len(groups) > 1
         for index in rng.permutation(len(groups))[: max(round(TEST_SHARE * len(groups)), 1)]
     }
-    train, test = (tuple(row for row in rows if (leader(row.path) in tested) == side) for side in (False, True))
+    train, test = (
+        tuple(row for row in rows if (leader(row.path) in tested) == side) for side in (False, True)
+    )
     return Fold("random", train, test)

@@ -24,8 +24,13 @@ def to_model(network: Network, settings: ModelSettings) -> Model:
     graph = network.to_onnx()
     # The graph's own weights are folded for speed, so fine-tuning needs the originals.
     weights = io.BytesIO()
-    np.savez(weights, allow_pickle=False, **{name: array.numpy() for name, array in network.state_dict().items()})
-    metadata = {SETTINGS_KEY: settings.model_dump_json(), WEIGHTS_KEY: base64.b64encode(weights.getvalue()).decode()}
+    np.savez(
+        weights, allow_pickle=False, **{name: array.numpy() for name, array in network.state_dict().items()}
+    )
+    metadata = {
+        SETTINGS_KEY: settings.model_dump_json(),
+        WEIGHTS_KEY: base64.b64encode(weights.getvalue()).decode(),
+    }
     onnx.helper.set_model_props(graph, metadata)
     # Protocol buffers merge when laid end to end, which puts the checksum last in a valid ONNX file.
     seal = onnx.ModelProto()

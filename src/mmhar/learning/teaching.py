@@ -34,7 +34,11 @@ def train(corpus: Corpus, recipe: Recipe, progress: Progress | None = None) -> M
             "try `mmhar info` on one"
         )
     with_doppler = ["doppler" in take.channels for take in corpus.takes.values()]
-    provenance = {"data": corpus.root.name, "rows": Counter(corpus.class_of(row.labels) for row in corpus.rows)}
+    provenance = {
+        "data": corpus.root.name,
+        "rows_unused": corpus.rows_lacking_people(recipe.scene),
+        "rows": Counter(corpus.class_of(row.labels) for row in corpus.rows),
+    }
     if parent is None:
         return fit(
             balanced(examples),

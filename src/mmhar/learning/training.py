@@ -15,6 +15,7 @@ from mmhar.recognition.model import Model, ModelSettings
 # Wraps the batches and their number, to show how far training has come.
 Progress = Callable[[Iterable[Batch], int], Iterable[Batch]]
 
+MAX_WINDOW_S = 600
 _EPOCHS = 100
 _FEWEST_UPDATES, _MOST_UPDATES = 200, 4000
 _FINE_TUNING_PACE = 0.4
@@ -41,6 +42,8 @@ class Recipe:
             raise InputError("--from: scene models cannot be fine-tuned, or made by fine-tuning")
         if self.updates is not None and self.updates < 10:
             raise InputError(f"--updates must be at least 10, not {self.updates}")
+        if self.window_s is not None and not 0.1 <= self.window_s <= MAX_WINDOW_S:
+            raise InputError(f"--window must be from 0.1 to {MAX_WINDOW_S} seconds, not {self.window_s}")
         resolve_device(self.device)
 
     @property
@@ -75,9 +78,7 @@ def default_updates(examples: Sequence[Example]) -> int:
     return min(max(round(_EPOCHS * steps / STEPS_IN_BATCH), _FEWEST_UPDATES), _MOST_UPDATES)
 
 
-def fit(
-    examples: Sequence[Example], recipe: Recipe, progress: Progress | None = None, **facts: Any
-) -> Model:
+def fit(examples: Sequence[Example], recipe: Recipe, progress: Progress | None = None, **facts: Any) -> Model:
     """Train on weighted examples. `facts` are the fields of ModelSettings that come from the data."""
     import torch
 

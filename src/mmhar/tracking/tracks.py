@@ -202,7 +202,11 @@ def _assign(
         if distances[index] < _CORE**2:
             claims[clusters[index]] |= 1 << best
     for index in range(len(points)):
-        if slots[index] >= 0 and distances[index] > _GATE**2 and not claims[clusters[index]] >> slots[index] & 1:
+        if (
+            slots[index] >= 0
+            and distances[index] > _GATE**2
+            and not claims[clusters[index]] >> slots[index] & 1
+        ):
             slots[index] = -1
 
 
