@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from mmhar.errors import InputError
 
+ROOT_TOPIC = "mmhar"  # Of everything that we publish, besides discovery.
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _FORM = "write a broker as mqtt://[USER@]HOST[:PORT][/TOPIC], or with mqtts:// for TLS"
 
@@ -51,8 +52,6 @@ def parse_broker(url: str, password_env: str, ca_file: str | None = None) -> Bro
     if not re.fullmatch(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]*)", topic):
         raise InputError("in a broker's topic, + and # each stand for a whole level, and # comes last")
     tls = parts.scheme == "mqtts"
-    if ca_file and not tls:
-        raise InputError("a CA file is for TLS: write the broker as mqtts://HOST")
     user = unquote(parts.username) if parts.username else None
     password = os.environ.get(password_env) if user else None
     return Broker(

@@ -24,11 +24,19 @@ Span = tuple[Number, Number]
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    def changed(self, **values: object) -> Self:
+        """These settings with each value that is given, checked as in a file."""
+        given = {key: value for key, value in values.items() if value is not None}
+        try:
+            return self.model_validate(self.model_dump() | given)
+        except ValidationError as error:
+            raise InputError(_describe_faults(error)) from None
+
 
 class MountTable(_Table):
-    height_m: Number = Field(ge=0, le=20)
-    tilt_deg: Number = Field(0.0, ge=-90, le=90)
-    azimuth_deg: Number = Field(0.0, ge=-180, le=180)
+    height_m: Number = Field(ge=0, le=30)
+    tilt_deg: Number = Field(default=0.0, ge=-180, le=180)
+    azimuth_deg: Number = Field(default=0.0, ge=-180, le=180)
 
 
 class ZoneTable(_Table):
@@ -50,7 +58,7 @@ class SensorSettings(_Table):
     """One `[sensors.NAME]` table. Zones are in this sensor's own room frame."""
 
     source: Text | None = None
-    frame_rate: Number | None = Field(None, ge=0.1, le=1000)
+    frame_rate: Number | None = Field(default=None, ge=0.01, le=1000)
     mount: MountTable | None = None
     bounds: ZoneTable | None = None
     exclusion_zones: tuple[ZoneTable, ...] = ()
@@ -58,7 +66,7 @@ class SensorSettings(_Table):
     # A TI board.
     config: Text | None = None
     command_port: Text | None = None
-    baud: int | None = Field(None, ge=1200, le=12_000_000)
+    baud: int | None = Field(default=None, ge=1200, le=12_000_000)
     # A NodeNs.
     id: Text | None = None
     full_data: bool = False
@@ -92,16 +100,20 @@ class PublishSettings(_Table):
     name: Text | None = None  # Sets this site's topics apart from another's. The default is the host name.
     password_env: Text = "MMHAR_PUBLISH_PASSWORD"
     ca_file: Text | None = None
-    discovery_prefix: str = Field("homeassistant", pattern=r"^[\w/-]+$")
+    discovery_prefix: str = Field(default="homeassistant", pattern=r"^[\w/-]+$")
 
 
 class Site(_Table):
     sensors: dict[Text, SensorSettings] = Field(default_factory=dict, max_length=MAX_SENSORS)
     publish: PublishSettings | None = None
     model: Text | None = None
-    confirm_fall_s: Number = Field(10.0, ge=0, le=3600)
-    unavailable_after_s: Number = Field(5.0, ge=0.5, le=3600)
+    confirm_fall_s: Number = Field(default=10.0, gt=0, le=3600)
+    unavailable_after_s: Number = Field(default=5.0, ge=0.5, le=3600)
     _path: str = PrivateAttr("the site file")
+
+    @property
+    def model_path(self) -> Path | None:
+        return Path(self.model) if self.model else None
 
     def sensor(self, name: str | None) -> SensorSettings:
         """The named sensor's settings. The name may be left out where there is no choice."""
@@ -131,7 +143,7 @@ def load_site(path: Path | str) -> Site:
     try:
         site = Site.model_validate(tomllib.loads(content.decode("utf-8-sig")))
     except ValidationError as error:
-        raise InputError(f"{path}: {describe_faults(error)}") from None
+        raise InputError(f"{path}: {_describe_faults(error)}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not TOML: {error}") from None
 
@@ -145,7 +157,7 @@ def load_site(path: Path | str) -> Site:
     return site
 
 
-def describe_faults(error: ValidationError) -> str:
+def _describe_faults(error: ValidationError) -> str:
     """Each wrong key and what is wrong with it. Values are left out, as one may be a password."""
 
     def describe(location: Sequence[int | str], kind: str, message: str) -> str:

@@ -1,0 +1,105 @@
+"""`mmhar live`."""
+
+import sys
+from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mmhar.cli import live_options as shared
+from mmhar.cli.console import JsonFlag, stdout
+from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
+from mmhar.errors import InputError
+
+if TYPE_CHECKING:
+    from mmhar.live.feed import Feed
+    from mmhar.live.service import Output
+
+
+def live(
+    sources: shared.Sources = None,
+    site_file: shared.SiteFile = None,
+    sensor: shared.SensorName = None,
+    model_file: shared.ModelFile = None,
+    as_json: JsonFlag = False,
+    states: Annotated[
+        bool, typer.Option("--states", help="With --json, also print each change in who does what.")
+    ] = False,
+    publish: Annotated[
+        str | None, typer.Option(metavar="URL", help="An MQTT broker to publish to, for Home Assistant.")
+    ] = None,
+    view: Annotated[bool, typer.Option("--view", help="Show the room in a browser.")] = False,
+    port: shared.ViewerPort = 8080,
+    speed: shared.Speed = 1.0,
+    config: shared.Config = None,
+    command_port: shared.CommandPort = None,
+    baud: shared.Baud = None,
+    full_data: shared.FullData = False,
+    ca_file: shared.CaFile = None,
+    columns: Columns = None,
+    frame_rate: FrameRate = None,
+    axes: Axes = None,
+    mount: MountOption = None,
+) -> None:
+    """Recognise people from sensors as it happens, and report falls."""
+    from mmhar.live.feed import Feed
+    from mmhar.live.service import serve, warm_up
+    from mmhar.live.site import PublishSettings
+    from mmhar.live.sources import build_sources
+    from mmhar.recognition.model import load_model
+
+    if states and not as_json:
+        raise InputError("--states goes with --json")
+    site, options = shared.open_site(site_file), read_options(columns, frame_rate, axes, mount)
+    sensors = shared.plan_sensors(
+        site, sources, sensor, options, config, command_port, baud, full_data, ca_file
+    )
+    feed = Feed(build_sources(sensors, options, speed), site.unavailable_after_s)
+    shared.stop_on_signals(feed.stop)
+    model = load_model(model_file or site.model_path)
+
+    outputs: list[Output] = []
+    publisher = None
+    if publish or site.publish:
+        from mmhar.live.home_assistant import HomeAssistant
+
+        settings = (site.publish or PublishSettings(url=publish or "")).changed(url=publish, ca_file=ca_file)
+        publisher = HomeAssistant(settings, model.labels, repr([name for name, _ in sensors]), feed.counts)
+    warm_up(model)
+    # Drawing the table holds the interpreter for milliseconds, and a frame should not wait that long.
+    sys.setswitchinterval(0.0005)
+    with ExitStack() as stack:
+        outputs += _open_terminal(stack, feed, as_json, states)
+        if view:
+            outputs.append(_open_viewer(stack, port))
+        if publisher:
+            outputs.append(stack.enter_context(publisher))
+        serve(feed, model, outputs, site.confirm_fall_s)
+
+
+def _open_terminal(stack: ExitStack, feed: "Feed", as_json: bool, states: bool) -> "list[Output]":
+    from rich.live import Live
+
+    from mmhar.live.lines import JsonLines, LineWriter, TextLines, write_line
+    from mmhar.live.table import LiveTable
+
+    if stdout.is_terminal and not as_json:
+        table = LiveTable(feed.counts)
+        stack.enter_context(Live(table, console=stdout, refresh_per_second=3, transient=True))
+        put = stack.enter_context(shared.logging_to(partial(stdout.print, soft_wrap=True), feed))
+        return [table, TextLines(put)]
+    stack.enter_context(shared.logging_to(partial(write_line, 2), feed))
+    put = stack.enter_context(LineWriter(partial(write_line, 1), feed.counts, on_broken=feed.stop)).put
+    return [JsonLines(put, states) if as_json else TextLines(put)]
+
+
+def _open_viewer(stack: ExitStack, port: int) -> "Output":
+    import logging
+
+    from mmhar.views.viewer_live import LiveViewer
+    from mmhar.views.viewer_server import PrivateServer
+
+    server = PrivateServer("mmhar live", port)
+    logging.getLogger("mmhar.live").info("the viewer is at %s", server.url)
+    return stack.enter_context(LiveViewer(server))

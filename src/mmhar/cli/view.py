@@ -1,0 +1,58 @@
+"""`mmhar view`."""
+
+import threading
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mmhar.cli import live_options as shared
+from mmhar.cli.console import say
+from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
+from mmhar.errors import InputError
+
+
+def view(
+    path: Annotated[Path, typer.Argument(metavar="RECORDING", show_default=False)],
+    site_file: shared.SiteFile = None,
+    sensor: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The site's sensor that made the recording.")
+    ] = None,
+    model_file: shared.ModelFile = None,
+    corrections: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="The data set that corrected labels are added to.")
+    ] = Path("corrections"),
+    port: shared.ViewerPort = 8080,
+    columns: Columns = None,
+    frame_rate: FrameRate = None,
+    axes: Axes = None,
+    mount: MountOption = None,
+) -> None:
+    """Play a recording in the browser, with each person's activity, and correct its labels."""
+    from mmhar.formats import read
+    from mmhar.recognition.recognizer import Recognizer
+    from mmhar.views.viewer import Player
+    from mmhar.views.viewer_review import Review
+    from mmhar.views.viewer_server import PrivateServer
+
+    site, options = shared.open_site(site_file), read_options(columns, frame_rate, axes, mount)
+    room, site_mount, confirm_fall_s = site.for_recording(sensor)
+    recording = read(path, replace(options, mount=options.mount or site_mount))
+    if not len(recording.points):
+        raise InputError(" ".join([f"{path}: has no points to show.", *recording.origin.notes]))
+    for note in recording.origin.notes:
+        say(note)
+    review = Review(
+        recording, Recognizer(model_file or site.model_path, room, confirm_fall_s), str(path.resolve())
+    )
+
+    stop = threading.Event()
+    shared.stop_on_signals(stop.set)
+    server = PrivateServer(path.resolve().name, port)
+    try:
+        player = Player(server, review, room, corrections)
+        say(f"the viewer is at {server.url}; Ctrl-C stops it")
+        player.play(stop)
+    finally:
+        server.stop()
