@@ -52,6 +52,13 @@ def simulate_clip(
     return stage_clip(activities, places, duration_s, radar, rng)
 
 
+def check_activities(activities: Sequence[str]) -> None:
+    staging.check_people(len(activities))
+    for activity in activities:
+        if activity not in ACTIVITIES:
+            raise InputError(f"cannot simulate {activity!r}; choose from {', '.join(ACTIVITIES)}")
+
+
 def row_of_places(middle: Array, count: int, spacing_m: float) -> Array:
     return middle + np.outer(np.arange(count) - (count - 1) / 2, [spacing_m, 0.0])
 
@@ -68,9 +75,7 @@ def stage_clip(
 
     The limit does not bind those who walk or fall.
     """
-    for activity in activities:
-        if activity not in ACTIVITIES:
-            raise InputError(f"cannot simulate {activity!r}; choose from {', '.join(ACTIVITIES)}")
+    check_activities(activities)
     times = staging.check_times(0, duration_s)
     people: list[Performer] = []
     for index, (activity, place) in enumerate(zip(activities, places, strict=True)):

@@ -54,7 +54,7 @@ def draw_scene(
     best: tuple[float, list[Take]] = (np.inf, [])
     for _ in range(_DRAWS):
         decks = {label: iter(np.resize(rng.permutation(len(pool[label])), len(labels))) for label in labels}
-        takes = takes_of([pool[label][next(decks[label])] for label in labels], labels)
+        takes = takes_of([pool[label][int(next(decks[label]))] for label in labels], labels)
         try:
             best = min(best, _arrange(takes, spacing_m, rng), key=lambda layout: layout[0])
         except NoRoomError:

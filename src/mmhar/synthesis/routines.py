@@ -32,7 +32,7 @@ def simulate_routine(
     duration_s: float, rng: Generator, radar: Radar = DEFAULT_RADAR, people: int = 1
 ) -> Scene:
     """People who come in or are there already, go about their day, and may leave towards the end."""
-    staging.check_size(duration_s, people, shortest_s=5.0)
+    staging.check_size(duration_s, people, staging.SHORTEST_LONG_SCENE_S)
     cast: list[Performer] = []
     while len(cast) < people:
         person = _newcomer(duration_s, rng)

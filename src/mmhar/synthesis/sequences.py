@@ -27,7 +27,7 @@ def compose_sequence(
 
     An action that no clip undoes, such as a fall with no getting up, happens once, at the end.
     """
-    staging.check_size(duration_s, 1, shortest_s=5.0)
+    staging.check_size(duration_s, 1, staging.SHORTEST_LONG_SCENE_S)
     decks: dict[str, list[Take]] = {}
     for take in takes_of(actors, labels):
         start_s, end_s = take.action_s

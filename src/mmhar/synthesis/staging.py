@@ -15,10 +15,11 @@ from mmhar.synthesis.scene import MAX_DURATION_S, MAX_PEOPLE
 NEAREST_M = 0.7
 FURTHEST_M = 6.0
 WIDEST_DEG = 58.0
+SHORTEST_LONG_SCENE_S = 5.0  # Of a routine or a sequence.
 _CHECK_STEP_S = 0.15
 
 
-def check_size(duration_s: float, people: int, shortest_s: float = 1.0) -> None:
+def check_size(duration_s: float, people: int, shortest_s: float) -> None:
     if not shortest_s <= duration_s <= MAX_DURATION_S:
         raise InputError(
             f"the duration must be from {shortest_s:g} to {MAX_DURATION_S:g} s, not {duration_s:g}"
