@@ -70,7 +70,7 @@ def pick_up(person: Performer) -> None:
         down = person.vary(down, arm_left=(-35, 10), elbow_left=(20, 70), twist=(-25, 0))
         carrying = person.upright(elbow_right=(20, 90))
     grasped = person.vary(down, arm_out=(0, 12), elbow=(10, 25))
-    keys = [(person.seconds(0.9, 1.5), down), (person.seconds(0.1, 0.6), grasped)]
+    keys = [(person.seconds(0.8, 1.4), down), (person.seconds(0.1, 0.9), grasped)]
     person.move("pick_up", [*keys, (person.seconds(0.9, 1.5), carrying)])
 
 

@@ -39,7 +39,7 @@ def action_interval(actor: Actor, label: str) -> tuple[float, float]:
         curve = _ground_speed(actor) if label == "walk" else actor.motion
         level = min(_WALKING_MPS, curve.max() / 2) if label == "walk" else _QUIET_SHARE * curve.max()
         peak = int(blurred(curve, 0.5).argmax())
-        first, last = _burst(curve, peak, level, 1.0 if label in POSTURES_AROUND else 3.0)
+        first, last = _burst(curve, peak, level, 1.0 if label == "pick_up" else 3.0)
         start_s, end_s = first * STEP_S - _UNSEEN_S, last * STEP_S + _UNSEEN_S
     return max(0.0, float(start_s)), min(duration_s, float(end_s))
 

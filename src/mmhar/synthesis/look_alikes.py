@@ -19,12 +19,21 @@ def _repeat(person: Performer, keys: list[tuple[float, Array]], low: int, high: 
 
 
 def squat(person: Performer) -> None:
-    depth = person.rng.uniform(0.55, 1)
+    """A few as an exercise, or one right down on the heels that is held for a while."""
+    held = person.rng.random() < 0.4
+    depth = person.rng.uniform(0.9 if held else 0.55, 1)
     down = person.upright(
-        thigh=112 * depth, shank=-36 * depth, trunk=(12, 38), arm=(45, 95), elbow=(0, 70), legs_apart=(3, 16)
+        thigh=128 * depth,
+        shank=-46 * depth,
+        trunk=(15, 45),
+        arm=(35, 95),
+        elbow=(0, 70),
+        legs_apart=(3, 16),
     )
-    seconds = person.seconds(0.7, 1.4)
-    _repeat(person, [(seconds, down), (person.seconds(0.05, 0.5), down), (seconds, person.upright())], 1, 4)
+    seconds = person.seconds(0.9, 1.7) if held else person.seconds(0.7, 1.4)
+    pause = person.seconds(0.5, 3) if held else person.seconds(0.05, 0.5)
+    keys = [(seconds, down), (pause, person.vary(down, twist=(-4, 4))), (seconds, person.upright())]
+    _repeat(person, keys, 1, 1 if held else 4)
 
 
 def lunge(person: Performer) -> None:

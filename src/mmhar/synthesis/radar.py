@@ -111,7 +111,7 @@ def random_radar(rng: Generator) -> Radar:
         max_range_m=rng.uniform(7, 10),
         gain_db=rng.uniform(-4, 5),
         patch_level=rng.uniform(0.25, 0.55),
-        density=spread(0.2, 1) if rng.random() < 0.3 else 1.0,
+        density=spread(0.3, 1) if rng.random() < 0.3 else 1.0,
         max_points=int(rng.choice([150, 250, 500, 800])),
         removes_static=rng.random() < 0.85,
         snr_in_db=rng.random() < 0.25,
@@ -120,14 +120,19 @@ def random_radar(rng: Generator) -> Radar:
         ghosts=spread(0.15, 3),
         furniture_height_m=rng.uniform(0.2, 0.7) if rng.random() < 0.12 else 0.0,
     )
-    if rng.random() < 0.65:
+    kind = rng.choice(["usual", "dense", "out of box"], p=[0.55, 0.13, 0.32])
+    if kind == "usual":
         return radar
+    if kind == "dense":
+        step = spread(0.3, 0.55)
+        return replace(radar, azimuth_step_deg=step, gain_db=radar.gain_db + 3, density=1.0, max_points=800)
     return replace(
         radar,
         cells="doppler",
         doppler_step_mps=max(min(limit / 8, spread(0.06, 0.36)), limit / 64),
         patch_level=float(rng.choice([0.05, 0.3, 1.0])),
-        density=max(radar.density, 0.6),
+        density=1.0,
+        gain_db=radar.gain_db + 3,
         removes_static=rng.random() < 0.6,
         snr_in_db=rng.random() < 0.7,
         angle_noise=1.3 * radar.angle_noise,

@@ -30,7 +30,7 @@ PAPER_CLASSES: dict[tuple[str, ...], int] = {
     (_STAND, _PICK, _SIT, _SIT): 42,
 }
 # On a table, with a finer azimuth grid and a larger budget for the paper's "over 100 points a frame".
-PAPER_RADAR = Radar(Mount(0.8), azimuth_step_deg=0.4, max_points=1000)
+PAPER_RADAR = Radar(Mount(0.8), azimuth_step_deg=0.35, max_points=1000)
 PAPER_DISTANCE_M = 2.0
 PAPER_SPACING_M = 1.0  # Not in the paper: a row of chairs with room to bend between them.
 
