@@ -1,6 +1,5 @@
 """`mmhar live`."""
 
-import sys
 from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -44,7 +43,7 @@ def live(
 ) -> None:
     """Recognise people from sensors as it happens, and report falls."""
     from mmhar.live.feed import Feed
-    from mmhar.live.service import serve, warm_up
+    from mmhar.live.service import prepare_for_live, serve
     from mmhar.live.site import PublishSettings
     from mmhar.live.sources import build_sources
     from mmhar.recognition.model import load_model
@@ -66,9 +65,7 @@ def live(
 
         settings = (site.publish or PublishSettings(url=publish or "")).changed(url=publish, ca_file=ca_file)
         publisher = HomeAssistant(settings, model.labels, repr([name for name, _ in sensors]), feed.counts)
-    warm_up(model)
-    # Drawing the table holds the interpreter for milliseconds, and a frame should not wait that long.
-    sys.setswitchinterval(0.0005)
+    prepare_for_live(model)
     with ExitStack() as stack:
         outputs += _open_terminal(stack, feed, as_json, states)
         if view:

@@ -1,6 +1,7 @@
 """Recognises each sensor's frames, and tells the outputs."""
 
 import logging
+import sys
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -134,8 +135,10 @@ def serve(feed: Feed, model: Model, outputs: Sequence[Output], confirm_fall_s: f
         raise InputError("; ".join(f"{channel.name}: {watch.fault}" for channel, watch in watches.items()))
 
 
-def warm_up(model: Model) -> None:
-    """Load the compiled kernels and the network now, so that the first person does not wait for them."""
+def prepare_for_live(model: Model) -> None:
+    """Set this process up to answer quickly. It loads the kernels, so that the first person need not wait."""
+    # Drawing a table or a scene holds the interpreter for milliseconds, which a frame cannot spare.
+    sys.setswitchinterval(0.0005)
     rng = np.random.default_rng(0)
     frames = [rng.normal((0.05 * i, 2, 1, 0.5, 10), (0.1, 0.1, 0.4, 0.3, 1), (30, 5)) for i in range(40)]
     Recognizer(model, keep_history=False).run(Recording.from_frames(frames, np.arange(40) / 10))

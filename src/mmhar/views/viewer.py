@@ -41,6 +41,7 @@ class Player:
         self._play.on_click(lambda _: self._set_playing(not self._playing))
         next_fall = gui.add_button(f"Next fall ({len(review.falls)})", color="red", disabled=not review.falls)
         next_fall.on_click(lambda _: self._go_to_next_fall())
+        self._stage = Stage(server)
 
         with gui.add_folder("Correct a label"):
             self._person = gui.add_dropdown("Person", [_NOBODY])
@@ -50,7 +51,6 @@ class Player:
             self._save.on_click(lambda _: self._save_correction())
             self._outcome = gui.add_html("")
 
-        self._stage = Stage(server)
         self._set_stage(room)
         self._draw()
 
@@ -73,7 +73,7 @@ class Player:
         self._stage.set_room(room, recording.mount, floor_m)
         low, high = np.percentile(xyz, [2, 98], axis=0)
         middle = np.array([*(low + high)[:2] / 2, floor_m])
-        self._stage.aim(middle, max(3.0, 0.8 * float((high - low).max())))
+        self._stage.aim(middle, max(3.0, 0.72 * float((high - low).max())))
 
     def _set_playing(self, playing: bool) -> None:
         if playing and self._time.value >= self._end_s:

@@ -13,7 +13,7 @@ from mmhar.live.names import printable
 from mmhar.live.takes import existing_rows, list_take, new_take_path, split_label
 from mmhar.recognition.recognizer import Recognizer
 from mmhar.recording import Array, Recording
-from mmhar.results import Person, Segment
+from mmhar.results import Event, Person, Segment
 from mmhar.views.palette import activity_colour, person_colour
 from mmhar.views.viewer_stage import ALARM, GLOW_S, TRAIL_S, Figure, block
 
@@ -27,8 +27,11 @@ class Review:
         self.times = recording.times - recording.times[0]
         self.owners = recognizer.push(recording).owners
         self.result = recognizer.finish()
-        self.falls = [event for event in self.result.events if event.type == "fall"]
         self._people = sorted(self.result.people, key=lambda person: person.id)
+        self.falls = [self._in_hindsight(event) for event in self.result.events if event.type == "fall"]
+        self.falls.sort(key=lambda fall: fall.time_s)
+        recoveries = [event for event in self.result.events if event.type == "recovered"]
+        self._downs_and_ups = sorted(self.falls + recoveries, key=lambda event: event.time_s)
         self._corrected: dict[tuple[int, Segment], str] = {}
 
     def people_at(self, time_s: float) -> list[Person]:
@@ -106,8 +109,15 @@ class Review:
         )
 
     def _is_down(self, person: Person, time_s: float) -> bool:
-        past = [each for each in self.result.events if each.person == person.id and each.time_s <= time_s]
-        return bool(past) and past[-1].type in ("fall", "fall_confirmed")
+        past = [each for each in self._downs_and_ups if each.person == person.id and each.time_s <= time_s]
+        return bool(past) and past[-1].type == "fall"
+
+    def _in_hindsight(self, fall: Event) -> Event:
+        """An event is raised with a delay; this moves it to the middle of the fall itself."""
+        segments = (part for each in self._people if each.id == fall.person for part in each.segments)
+        before = [part for part in segments if part.activity == "fall" and part.start_s <= fall.time_s]
+        middle_s = (before[-1].start_s + before[-1].end_s) / 2 if before else fall.time_s
+        return replace(fall, time_s=min(fall.time_s, middle_s))
 
     def _points_between(self, start: int, stop: int) -> slice:
         return slice(self.recording.offsets[start], self.recording.offsets[stop])

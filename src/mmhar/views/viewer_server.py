@@ -51,9 +51,8 @@ class PrivateServer(viser.ViserServer):
         if not serve.called:
             self.stop()
             raise InputError(f"viser {viser.__version__} cannot be kept private; install viser 1.1")
-        self.gui.configure_theme(
-            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
-        )
+        self.gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
+        self.gui.main_panel.dock_right()
 
     @property
     def url(self) -> str:

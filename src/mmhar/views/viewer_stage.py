@@ -43,14 +43,16 @@ class Stage:
         self._server = server
         self._floor_m = 0.0
         scene = server.scene
+        scene.configure_default_lights(cast_shadow=False)
+        scene.configure_environment_map(None)
         self._grid = scene.add_grid(
             "/floor",
             12,
             12,
             cell_size=1.0,
-            cell_color=(225, 225, 225),
+            cell_color=(235, 235, 235),
             section_size=1.0,
-            section_color=(225, 225, 225),
+            section_color=(235, 235, 235),
             position=(0, 5, 0),
         )
         self._sensor = scene.add_box("/sensor", (60, 60, 60), (0.16, 0.05, 0.1))
@@ -58,11 +60,13 @@ class Stage:
             "/sensor/label", "radar", position=(0, 0, 0.1), anchor="bottom-center", font_screen_scale=0.8
         )
         self._cloud = scene.add_point_cloud(
-            "/points", np.zeros((0, 3)), _NOBODY, point_size=0.05, point_shape="circle", precision="float32"
+            "/points", np.zeros((0, 3)), _NOBODY, point_size=0.035, point_shape="circle", precision="float32"
         )
+        # Lines that start with one colour for all ignore the colours that they are given later.
+        dot = np.zeros((1, 2, 3), np.uint8)
         self._lines = {
-            name: scene.add_line_segments(f"/{name}", np.zeros((0, 2, 3)), _NOBODY, thickness=thickness)
-            for name, thickness in (("zones", 0.015), ("trails", 0.03), ("alarms", 0.07))
+            name: scene.add_line_segments(f"/{name}", dot, dot, thickness=thickness, visible=False)
+            for name, thickness in (("zones", 0.015), ("trails", 0.018), ("alarms", 0.07))
         }
         self._labels: dict[str, list[viser.LabelHandle]] = {"zones": [], "people": []}
         self._panel = server.gui.add_html("")
@@ -71,8 +75,9 @@ class Stage:
     def aim(self, middle: Array, reach_m: float) -> None:
         """Point the camera of new clients at this spot on the floor, from behind and above the radar."""
         camera = self._server.initial_camera
-        camera.look_at = tuple(middle + np.array([0, 0, 0.5]))
-        camera.position = tuple(middle + reach_m * np.array([0.45, -1.1, 0.9]))
+        camera.look_at = tuple(middle + np.array([0, -0.3, 0.7]))
+        camera.position = tuple(middle + reach_m * np.array([0.3, -1.5, 0.85]))
+        camera.fov = math.radians(48)
 
     def set_room(self, room: Room, mount: Mount | None, floor_m: float = 0.0) -> None:
         """Without a mount, the floor's height is the caller's guess, and the radar is drawn at the origin."""
@@ -87,21 +92,27 @@ class Stage:
         edges = [(self._edges_of(zone), colour) for zone, _, colour in zones]
         self._draw_lines("zones", edges)
         captions = [f"{printable(zone.name)} ({kind})" if zone.name else kind for zone, kind, _ in zones]
-        self._write("zones", captions, [lines.max(axis=(0, 1)) for lines, _ in edges], scale=0.8)
+        self._write("zones", captions, [lines.min(axis=(0, 1)) for lines, _ in edges], scale=0.8)
 
     def show(self, xyz: Array, owners: Array, figures: Sequence[Figure] | None, note: str = "") -> None:
         """Draw points by their person. `figures` is None when nothing is known, which is no empty room."""
         ids, which = np.unique(owners, return_inverse=True)
         colours = np.array([_rgb(person_colour(int(each))) if each else _NOBODY for each in ids], np.uint8)
         people = figures or ()
-        trails = [(self._on_floor(each.trail), each) for each in people]
+        places = [each.trail[-1] + (0, 0, 0.7) for each in people]
+        lines, alarms = [], []
+        for each, place in zip(people, places, strict=True):
+            trail = self._on_floor(each.trail)
+            # Someone who keeps still gives no points, so a ring and a post mark each place.
+            marks = trail, trail[-1] + 0.3 * _CIRCLE, np.array([trail[-1], place])
+            lines += [(_joined(mark), person_colour(each.id)) for mark in marks]
+            if each.down:
+                alarms.append((_joined(trail[-1] + 0.8 * _CIRCLE), ALARM))
         with self._server.atomic():
             self._cloud.points = xyz
             self._cloud.colors = colours.reshape(-1, 3)[which]
-            self._draw_lines("trails", [(_joined(trail), person_colour(each.id)) for trail, each in trails])
-            rings = [trail[-1] + 0.9 * _CIRCLE for trail, each in trails if each.down]
-            self._draw_lines("alarms", [(_joined(ring), ALARM) for ring in rings])
-            places = [each.trail[-1] + (0, 0, 0.9) for each in people]
+            self._draw_lines("trails", lines)
+            self._draw_lines("alarms", alarms)
             self._write("people", [each.caption for each in people], places, scale=1.2)
             self._panel.content = _people_html(figures, note)
 
@@ -117,9 +128,10 @@ class Stage:
         handle, lengths = self._lines[name], [len(lines) for lines, _ in groups]
         handle.visible = any(lengths)
         if handle.visible:
-            colours = np.repeat(np.array([[_rgb(colour)] * 2 for _, colour in groups], np.uint8), lengths, 0)
+            # Lines take linear colours, unlike points and the page.
+            linear = 255 * (np.array([[_rgb(colour)] * 2 for _, colour in groups]) / 255) ** 2.2
             handle.points = np.concatenate([lines for lines, _ in groups]).astype(np.float32)
-            handle.colors = colours
+            handle.colors = np.repeat(linear.astype(np.uint8), lengths, axis=0)
 
     def _write(self, group: str, texts: Sequence[str], places: Sequence[Array], scale: float) -> None:
         labels = self._labels[group]
