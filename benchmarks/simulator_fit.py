@@ -3,7 +3,6 @@
 MMHAR_DATA=FOLDER python benchmarks/simulator_fit.py [--plot FILE.png]
 """
 
-import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -120,9 +119,7 @@ def plot(pairs: dict[str, tuple[Recording, Recording]], path: Path) -> None:
 
 
 def main(
-    data: Annotated[Path, typer.Option(help="Holds daily and torso.")] = Path(
-        os.environ.get("MMHAR_DATA", ".")
-    ),
+    data: Annotated[Path, typer.Option(envvar="MMHAR_DATA", help="Holds daily and torso.")],
     picture: Annotated[Path | None, typer.Option("--plot", help="Draw clips side by side.")] = None,
     seed: int = 0,
 ) -> None:

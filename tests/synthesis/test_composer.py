@@ -139,6 +139,7 @@ def test_sequences_are_grammatical_and_continuous(pool, seed, duration_s):
         assert POSTURES_AROUND[first.activity][1] == POSTURES_AROUND[second.activity][0]
     assert "fall" not in [segment.activity for segment in person.segments[:-2]]
     assert np.linalg.norm(np.diff(person.path[:, :2], axis=0), axis=1).max() < 0.4
+    assert np.ptp(person.path[:, 2]) < 2, "height does not drift"
 
 
 def test_a_sequence_ends_with_its_one_fall(pool):

@@ -86,20 +86,25 @@ def cut_actor(recording: Recording) -> Actor:
 
 
 def _ghost_points(recording: Recording, own: Array, actor: Actor) -> Array:
-    """A ghost needs its source: a place that outshines the actor in several frames holds something else."""
+    """A ghost is weaker than its source and moves with it. A place that breaks either rule holds no ghost."""
     frames, xy = recording.frame_indices, recording.points[:, :2]
-    own_counts = actor.recording.counts
+    own_counts, path = actor.recording.counts, actor.path_at(recording.times)[:, :2]
     cells = np.floor(xy / _PLACE_M).astype(np.int64) @ [1 << 20, 1]
     places, place = np.unique(cells, return_inverse=True)
-    pairs, counts = np.unique((place * recording.frame_count + frames)[~own], return_counts=True)
-    outshines = counts > own_counts[pairs % recording.frame_count]
-    sources = places[np.bincount(pairs[outshines] // recording.frame_count, minlength=len(places)) >= 3]
+    visits, counts = np.unique((place * recording.frame_count + frames)[~own], return_counts=True)
+    where, when = np.divmod(visits, recording.frame_count)
+
+    def total(values: Array | None) -> Array:
+        return np.bincount(where, values, len(places))
+
+    lit_frames = np.maximum(total(None), 1)
+    variance = sum(total(part**2) / lit_frames - (total(part) / lit_frames) ** 2 for part in path[when].T)
+    outshines = total(counts > own_counts[when]) >= 3
+    stays_put = (lit_frames >= 8) & (variance > _PLACE_M**2)
     around = np.add.outer(np.array([-1, 0, 1]) << 20, [-1, 0, 1]).ravel()
-    independent = np.isin(cells, np.add.outer(sources, around))
-    nearest = np.hypot(*actor.path_at(recording.times)[:, :2].T) - _GHOST_NEARER_M
-    return (
-        ~own & ~independent & (own_counts[frames] > 0) & (np.hypot(*xy.T) > np.maximum(nearest, 0.5)[frames])
-    )
+    independent = np.isin(cells, np.add.outer(places[outshines | stays_put], around))
+    far_enough = np.hypot(*xy.T) > np.maximum(np.hypot(*path.T) - _GHOST_NEARER_M, 0.5)[frames]
+    return ~own & ~independent & (own_counts[frames] > 0) & far_enough
 
 
 def replayed(recording: Recording, times: Array, backwards: Array) -> tuple[Array, Array]:

@@ -164,7 +164,9 @@ def _render(takes: Sequence[Take], rng: Generator) -> Scene:
         duration_s = float(times[-1] + times[1])
         path = take.path(times)
         people.append(
-            TruePerson(take.label, true_segments(take.spans(0, duration_s), duration_s), take.impacts_s, path)
+            TruePerson(
+                str(take.label), true_segments(take.spans(0, duration_s), duration_s), take.impacts_s, path
+            )
         )
         # Someone on the floor hides nobody, and a clip already holds its actor's own shadow.
         upright = times < (take.action_s[1] + take.delay_s if take.postures[1] == "lying" else np.inf)

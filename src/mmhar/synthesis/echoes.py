@@ -65,7 +65,7 @@ class Surroundings:
         right = max(places[:, 0].max(initial=0), 1) + rng.uniform(0.6, 3)
         far = max(places[:, 1].max(initial=0), 2.5) + rng.uniform(0.7, 3.5)
         planes = [
-            (2, 0.0, 0.12),
+            (2, 0.0, 0.07),
             (2, rng.uniform(2.7, 3.6), 0.012),
             (0, left, 0.04),
             (0, right, 0.04),

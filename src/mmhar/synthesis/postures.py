@@ -8,7 +8,7 @@ from mmhar.synthesis.performer import Performer, ease, step_times, wander
 
 # Degrees of sway, and of a fidget, for each part of a pose.
 _SWAY = {"tip_forward": 0.2, "tip_right": 0.13, "trunk": 0.3, "twist": 0.4, "arm_left": 0.6, "arm_right": 0.6}
-_SWAY_SHARE = {"standing": 1.4, "sitting": 0.9, "lying": 0.5}
+_SWAY_SHARE = {"standing": 1.8, "sitting": 1.3, "lying": 0.7}
 _FIDGETS = (
     {"elbow_left": 45, "arm_left": 14},
     {"elbow_right": 45, "arm_right": 14},
@@ -18,7 +18,7 @@ _FIDGETS = (
     {"trunk": 6, "twist": 4},
     {"shank_left": 9, "thigh_left": 4, "trunk_right": 2},
 )
-_FIDGET_EVERY_S = 16.0
+_FIDGET_EVERY_S = 22.0
 
 
 def seated(person: Performer) -> Array:

@@ -55,7 +55,7 @@ def true_segments(spans: Iterable[tuple[str, float, float]], duration_s: float) 
             continue
         if segments:
             start_s = segments.pop().start_s if segments[-1].activity == label else segments[-1].end_s
-        segments.append(Segment(label, start_s, end_s, 1.0))
+        segments.append(Segment(str(label), start_s, end_s, 1.0))
     return tuple(segments)
 
 

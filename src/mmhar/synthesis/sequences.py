@@ -18,6 +18,7 @@ _LEAD_IN_S, _LEAD_OUT_S = 0.4, 0.6  # Of each clip, around its action.
 _REST_S = {"standing": (1.0, 5.0), "sitting": (3.0, 20.0), "lying": (3.0, 20.0)}
 _FINALE_S = 22.0  # Time for a last action, and for a fall to be confirmed.
 _CANDIDATES = 12
+_ASTRAY_M = 0.6  # Real walks reach this far beyond the part of the room that is seen well.
 
 
 def compose_sequence(
@@ -33,6 +34,7 @@ def compose_sequence(
         start_s, end_s = take.action_s
         used_s = max(0.0, start_s - _LEAD_IN_S), min(take.used_s[1], end_s + _LEAD_OUT_S)
         decks.setdefault(take.label, []).append(replace(take, used_s=used_s))
+    standing_height = float(np.median([_standing_heights(take) for deck in decks.values() for take in deck]))
 
     chain: list[Take] = []
     starts_s = [0.0]
@@ -41,8 +43,13 @@ def compose_sequence(
         choices = _may_follow(chain[-1].label if chain else None, list(decks), finale)
         if not choices:
             break
-        deck = decks[rng.choice(choices)]
-        take = _joined(deck, chain, rng) if chain else deck[rng.integers(len(deck))]
+        if chain:
+            tries = [_joined(decks[label], chain[-1], rng) for label in rng.permutation(choices)]
+            take = min(tries, key=lambda take: max(_astray_m(take), _ASTRAY_M))
+        else:  # Starting where a walk starts ensures that the person can get away from there.
+            deck = decks["walk" if "walk" in choices else rng.choice(choices)]
+            take = deck[rng.integers(len(deck))]
+        take = _levelled(take, chain, standing_height)
         lead_in_s = 0.0 if chain else _rest_s(take.postures[0], duration_s, rng)
         take = replace(take, delay_s=starts_s[-1] + lead_in_s - take.used_s[0])
         if chain and take.action_s[1] + take.delay_s > duration_s and take.postures[0] != take.postures[1]:
@@ -73,36 +80,47 @@ def _may_follow(previous: str | None, labels: Sequence[str], finale: bool) -> li
     return (last or ongoing) if finale else (ongoing or last)
 
 
-def _standing_height(take: Take, end: int) -> float:
-    """The head's level at the action's start (0) or end (1); at the other end if only there they stand."""
-    if take.postures[end] in POSTURES[1:]:
-        end = 1 - end
-    return head_height(take.actor, take.action_s[end]) + take.slide[2]
+def _standing_heights(take: Take) -> Array:
+    """The head's level at the action's start and end. If the person stands at one only, it serves both."""
+    start_s, end_s = take.action_s
+    before, after = (posture not in ("sitting", "lying") for posture in take.postures)
+    moments = (start_s if before else end_s), (end_s if after else start_s)
+    return np.array([head_height(take.actor, time_s) for time_s in moments])
 
 
-def _joined(deck: Sequence[Take], chain: Sequence[Take], rng: Generator) -> Take:
-    """Of some clips, the one that starts where `chain` ends with the least sliding, and stays in view.
+def _levelled(take: Take, chain: Sequence[Take], standing_height: float) -> Take:
+    """Give every clip one standing height, whatever its radar's mount and wherever it was recorded."""
+    if take.label in POSTURES:
+        step = _last_place(chain[-1])[2] - _first_place(take)[2] if chain else 0.0
+        return replace(take, raised_m=(step, step))
+    first, last = standing_height - _standing_heights(take)
+    return replace(take, raised_m=(first, last))
+
+
+def _joined(deck: Sequence[Take], previous: Take, rng: Generator) -> Take:
+    """Of some clips, the one that starts where `previous` ends with the least sliding, and stays in view.
 
     Turning does most of the work. The rest is a slide along the line of sight, which barely alters Doppler.
     """
-    place, height = _last_place(chain[-1]), _standing_height(chain[-1], 1)
-    usual_range_m = np.median([np.hypot(*_first_place(take)[:2]) for take in deck])
-    usual_height = _standing_height(chain[0], 0)
+    place = _last_place(previous)
+    start_ranges = np.array([np.hypot(*_first_place(take)[:2]) for take in deck])
     tries = []
     for index in rng.permutation(len(deck))[:_CANDIDATES]:
         for mirrored in (False, True):
             take = replace(deck[index], mirrored=mirrored)
             take = replace(take, turn_rad=float(azimuths(place) - azimuths(_first_place(take))))
             x, y = place[:2] - _first_place(take)[:2]
-            take = replace(take, slide=(x, y, height - _standing_height(take, 0)))
-            astray_m = staging.outside_view_m(take.path(take.actor.times[::5])[:, :2])
-            # Ending at the usual distance and height leaves the next clip little to slide.
-            drift_m = abs(np.hypot(*_last_place(take)[:2]) - usual_range_m)
-            drift_m += 3 * abs(_standing_height(take, 1) - usual_height)
-            tries.append(
-                (np.linalg.norm(take.slide) + 5 * astray_m + 0.3 * drift_m + rng.uniform(0, 0.3), take)
-            )
+            take = replace(take, slide=(x, y))
+            # A walk should end at a distance from which another can start.
+            stranded_m = np.abs(start_ranges - np.hypot(*_last_place(take)[:2])).min()
+            tries.append((np.hypot(x, y) + 3 * _astray_m(take) + 2 * stranded_m + rng.uniform(0, 0.6), take))
     return min(tries, key=lambda attempt: attempt[0])[1]
+
+
+def _astray_m(take: Take) -> float:
+    """How far a take leaves the view. Passing beside or behind the sensor counts for more."""
+    path = take.path(take.actor.times[::5])[:, :2]
+    return max(staging.outside_view_m(path), 3 * (0.5 - path[:, 1].min()))
 
 
 def _first_place(take: Take) -> Array:

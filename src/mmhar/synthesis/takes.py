@@ -25,7 +25,8 @@ class Take:
     delay_s: float = 0.0  # Scene time less clip time.
     mirrored: bool = False
     turn_rad: float = 0.0  # About the sensor, to the right.
-    slide: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    slide: tuple[float, float] = (0.0, 0.0)
+    raised_m: tuple[float, float] = (0.0, 0.0)  # At the action's start and end; evenly between.
 
     @classmethod
     def of(cls, actor: Actor, label: str) -> "Take":
@@ -50,25 +51,27 @@ class Take:
             (self.postures[1], last, end_s),
         ]
 
-    def moved(self, xyz: Array) -> Array:
-        """(n, 3) positions of the clip, in the scene."""
+    def moved(self, xyz: Array, clip_times: Array) -> Array:
+        """(n, 3) positions of the clip, each with its time, in the scene."""
         x, y, z = xyz.T
         x, cos, sin = -x if self.mirrored else x, np.cos(self.turn_rad), np.sin(self.turn_rad)
-        return np.column_stack([x * cos + y * sin, y * cos - x * sin, z]) + self.slide
+        z = z + np.interp(clip_times, self.action_s, self.raised_m)
+        return np.column_stack([x * cos + y * sin + self.slide[0], y * cos - x * sin + self.slide[1], z])
 
     def path(self, times: Array) -> Array:
-        return self.moved(self.actor.path_at(np.clip(times - self.delay_s, *self.used_s)))
+        clip_times = np.clip(times - self.delay_s, *self.used_s)
+        return self.moved(self.actor.path_at(clip_times), clip_times)
 
     def points(self, times: Array, owner: int) -> tuple[Array, Array, Array]:
         """The points at a scene's `times`, with the index of each one's time, and its owner."""
         source, backwards = self._clip_times(times - self.delay_s)
         own, own_frames = replayed(self.actor.recording, source, backwards)
         ghosts, ghost_frames = replayed(self.actor.ghosts, source, backwards)
-        points = np.concatenate([own, ghosts])
-        points[:, :3] = self.moved(points[:, :3])
+        points, frames = np.concatenate([own, ghosts]), np.concatenate([own_frames, ghost_frames])
+        points[:, :3] = self.moved(points[:, :3], source[frames])
         owners = np.repeat(np.array([owner, GHOST], np.int32), [len(own), len(ghosts)])
         keep = (owners != GHOST) | (np.abs(azimuths(points)) < np.radians(_GHOST_VIEW_DEG))
-        return points[keep], np.concatenate([own_frames, ghost_frames])[keep], owners[keep]
+        return points[keep], frames[keep], owners[keep]
 
     def _clip_times(self, times: Array) -> tuple[Array, Array]:
         source, backwards = times.copy(), np.zeros(len(times), bool)
