@@ -11,6 +11,16 @@ MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
 EPOCH_S = 1_700_000_000.0
 SENSOR = "0123456789ab"
 DOPPLER_STEP = 0.069532  # Of the chirps in `config_lines`.
+RADAR_SCAN = """std_msgs/Header header
+uint16 point_id
+float32 x
+float32 y
+float32 z
+float32 range
+float32 velocity
+uint16 doppler_bin
+float32 bearing
+float32 intensity"""
 SCALES = {"elevation": 0.01, "azimuth": 0.01, "doppler": 0.00028, "range": 0.00025, "snr": 0.04}
 
 
@@ -188,7 +198,7 @@ def nodens_log(recording, variant="people_counting", sensor=SENSOR, start_s=EPOC
 
 
 def visualizer_json(recording, start=0, stop=None, demo="3D People Tracking"):
-    """Frames `start` to `stop`. Like TI's tool, it saves the last frame before turning it to the room's frame."""
+    """Frames `start` to `stop`. Like TI's tool, it leaves the last in the sensor's coordinates."""
     frames = list(enumerate(frames_of(recording)))[start:stop]
     data = []
     for index, points in frames:
@@ -223,9 +233,10 @@ def radar_scans(recording):
     for time, points in zip(recording.times, frames_of(recording), strict=True):
         for index, (x, y, z, doppler, snr) in enumerate(points.tolist()):
             nanoseconds = int(EPOCH_S) * 10**9 + round(time * 1e9) + 10_000 * index
+            place = {"point_id": index, "x": y, "y": -x, "z": z, "range": 0.0}
             yield (
                 nanoseconds,
-                {"point_id": index, "x": y, "y": -x, "z": z, "velocity": doppler, "intensity": snr},
+                place | {"velocity": doppler, "doppler_bin": 0, "bearing": 0.0, "intensity": snr},
             )
 
 
@@ -233,7 +244,8 @@ def rostopic_text(recording):
     blocks = []
     for sequence, (nanoseconds, fields) in enumerate(radar_scans(recording)):
         seconds, rest = divmod(nanoseconds, 10**9)
-        header = f'header: \n  seq: {sequence}\n  stamp: \n    secs: {seconds}\n    nsecs: {rest:9}\n  frame_id: "radar"\n'
+        header = f"header: \n  seq: {sequence}\n  stamp: \n    secs: {seconds}\n"
+        header += f'    nsecs: {rest:9}\n  frame_id: "radar"\n'
         blocks.append(header + "".join(f"{name}: {value}\n" for name, value in fields.items()) + "---\n")
     return "".join(blocks)
 
@@ -244,10 +256,7 @@ def write_bag(recording, path, storage="ros1", message="PointCloud2", topics=("/
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     store = get_typestore(Stores.ROS1_NOETIC if storage == "ros1" else Stores.ROS2_HUMBLE)
-    scan = "std_msgs/Header header\nuint16 point_id\n" + "".join(
-        f"float32 {name}\n" for name in ("x", "y", "z", "velocity", "intensity")
-    )
-    store.register(get_types_from_msg(scan, "ti_mmwave_rospkg/msg/RadarScan"))
+    store.register(get_types_from_msg(RADAR_SCAN, "ti_mmwave_rospkg/msg/RadarScan"))
     kind = "sensor_msgs/msg/PointCloud2" if message == "PointCloud2" else "ti_mmwave_rospkg/msg/RadarScan"
     stamp = store.types["builtin_interfaces/msg/Time"](0, 0)
     header = store.types["std_msgs/msg/Header"](*([0] if storage == "ros1" else []), stamp, "")
@@ -276,10 +285,16 @@ def _point_clouds(recording, store):
 
 
 def random_recording(seed=0, frames=30, period_s=0.05, empty=False):
-    """Points in front of the sensor, within what every format can carry. With `empty`, some frames have none."""
+    """Points that every format can carry. With `empty`, some frames have none."""
     from mmhar import Recording
 
     rng = np.random.default_rng(seed)
     counts = rng.integers(2, 12, frames) * (rng.random(frames) > 0.25 if empty else 1)
     points = [rng.uniform((-1.5, 1.5, -1, -2, 5), (1.5, 4, 1, 2, 40), (count, 5)) for count in counts]
     return Recording.from_frames(points, np.arange(frames) * period_s)
+
+
+def assert_same_points(found, expected, tolerance=1e-5, channels=5, snr_tolerance=None):
+    np.testing.assert_array_equal(found.counts, expected.counts)
+    errors = np.abs(found.points - expected.points).max(axis=0, initial=0)
+    assert (errors <= [*[tolerance] * 4, snr_tolerance or tolerance])[:channels].all(), errors

@@ -35,7 +35,7 @@ MountOption = Annotated[
     typer.Option(
         "--mount",
         metavar="HEIGHT,TILT",
-        help="The sensor's height in metres and downward tilt in degrees: 2,15 on a wall, 2.7,90 on a ceiling.",
+        help="The sensor's height (m) and downward tilt (degrees): 2,15 on a wall, 2.7,90 on a ceiling.",
         rich_help_panel=_PANEL,
     ),
 ]

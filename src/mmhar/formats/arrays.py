@@ -76,7 +76,9 @@ def _flattened(variables: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _pieces(variables: dict[str, Any], format_name: str, options: ReadOptions) -> Iterator[Recording]:
-    headings, vectors, wanted = _table(variables, options.columns)
+    if options.source in variables:
+        variables = {options.source: variables[options.source]}
+    headings, vectors, wanted = _table(variables, options.column_names)
     columns = needed_columns(headings, wanted)
     blocks = (
         {
@@ -113,7 +115,8 @@ def _table(variables: dict[str, Any], wanted: str | None) -> tuple[list[str], li
     if len(candidates) != 1:
         found = ", ".join(list(variables)[:20]) or "none"
         raise InputError(
-            f"must hold one matrix of points, or a vector for each column; its variables: {found}"
+            f"must hold one matrix of points, or a vector for each column; "
+            f"pick one with --columns source=NAME. Its variables: {found}"
         )
     if isinstance(candidates[0], list) or candidates[0].ndim == 3:
         return _stacked(candidates[0], wanted)

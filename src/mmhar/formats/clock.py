@@ -8,16 +8,17 @@ from mmhar.recording import PAUSE_S, Array
 
 DAY_S = 86_400.0
 SHORTEST_PERIOD_S = 0.004
+_LONGEST_PERIOD_S = 8.0  # Frames that seem further apart are timed in a smaller unit.
 
 
 def unit_of_stamps(stamp: float, usual_gap: float) -> float:
-    """Seconds in one unit of a clock that names none. Units are 1,000 apart, so only one gives a radar's rate."""
+    """Seconds in one unit of a clock that names none. Only one unit gives a rate that a radar could have."""
     if 3e4 < stamp < 8e5 and usual_gap < 1e-4:  # Excel and MATLAB count days.
         return DAY_S
     for unit in (1.0, 1e-3, 1e-6, 1e-9):
         if 1e9 < stamp * unit < 4e9 and usual_gap * unit < 1000:  # Time since 1970.
             return unit
-    return next((unit for unit in (1.0, 1e-3, 1e-6) if usual_gap * unit < 1000 * SHORTEST_PERIOD_S), 1e-9)
+    return next((unit for unit in (1.0, 1e-3, 1e-6) if usual_gap * unit < _LONGEST_PERIOD_S), 1e-9)
 
 
 class FrameClock:
@@ -35,6 +36,7 @@ class FrameClock:
     ) -> None:
         self.fallback_s = fallback_s  # The period to assume if the stamps tell none.
         self.notes: tuple[str, ...] = ()
+        self.rate_is_given = rate_hz is not None
         self._period_s = 1 / rate_hz if rate_hz else 0.0
         self._unit_s = unit_s
         self._tick_s = np.inf  # The stamps' resolution: 0 if they tell frames apart, infinite if useless.
@@ -86,7 +88,7 @@ class FrameClock:
                 if period_s >= SHORTEST_PERIOD_S:
                     self._tick_s, self._period_s = usual_s, period_s
                     self.notes = (
-                        f"Several frames share each time stamp, so they are spread at {1 / period_s:.3g} a second.",
+                        f"Frames share their time stamps, so they are spread at {1 / period_s:.3g} a second.",
                     )
                     return
         self._period_s = self.fallback_s

@@ -17,7 +17,7 @@ CLOCK_PARTS = ("hour", "minute", "second")
 
 
 def _axis_names(axis: str) -> str:
-    return "{0} {0}pos pos{0} position{0} {0}position {0}coord {0}coordinate point{0} p{0}".format(axis)
+    return "? ?pos pos? position? ?position ?coord ?coordinate point? p?".replace("?", axis)
 
 
 # Headings in lower case without punctuation; where a table has several for one role, the earliest here wins.
@@ -92,8 +92,6 @@ def match_columns(headings: Sequence[str], wanted: str | None = None) -> Columns
     columns = _by_heading(headings)
     for entry in entries:
         name, _, source = (part.strip() for part in entry.partition("="))
-        if name == "source":  # For the bags and logs in the same data set.
-            continue
         role, scale = _named_role(name)
         columns.pop(role, None)
         if source:

@@ -19,8 +19,8 @@ from mmhar.formats.options import ReadOptions, parse_mount
 
 MANIFEST = "manifest.csv"
 SETTINGS = "settings.toml"
-_RECORDING_SUFFIXES = set(
-    ".csv .tsv .txt .xlsx .xlsm .xls .ods .parquet .npy .npz .mat .h5 .bin .dat .json .jsonl .bag .mcap .db3".split()
+_RECORDING_SUFFIX = re.compile(
+    r"\.([ct]sv|txt|xls[xm]?|ods|parquet|np[yz]|mat|h5|bin|dat|jsonl?|bag|mcap|db3)"
 )
 _NOT_RECORDINGS = re.compile(r"[.~]|__|(readme|licen[cs]e|notes?|manifest)\b", re.IGNORECASE)
 _OWN_COLUMNS = ("path", "label", "start_s", "end_s")
@@ -151,7 +151,7 @@ def _recordings_in(folder: Path) -> Iterator[Path]:
             continue
         if child.is_dir():
             yield from _recordings_in(child)
-        elif child.suffix.lower() in _RECORDING_SUFFIXES:
+        elif _RECORDING_SUFFIX.fullmatch(child.suffix.lower()):
             yield child
 
 

@@ -20,16 +20,18 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
     workbook = fastexcel.read_excel(path.read_bytes())
     tables: dict[str, tuple[pl.DataFrame, Columns]] = {}
     refusals = []
-    for name in workbook.sheet_names:
+    for name in [options.source] if options.source else workbook.sheet_names:
         cells = workbook.load_sheet(name, header_row=None, dtypes="string").to_polars()
         rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
         try:
-            first_row, columns = find_header(rows, options.columns)
+            first_row, columns = find_header(rows, options.column_names)
             tables[name] = cells[first_row:], columns
         except InputError as refusal:
             refusals.append(refusal)
     if len(tables) > 1:
-        raise InputError(f"several sheets hold points ({', '.join(tables)}); save each as a file of its own")
+        raise InputError(
+            f"several sheets hold points ({', '.join(tables)}); pick one with --columns source=SHEET"
+        )
     if not tables:
         raise refusals[0]
     ((cells, columns),) = tables.values()

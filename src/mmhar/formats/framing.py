@@ -117,6 +117,12 @@ def _piece(rows: Rows, starts: Array, grouping: _Grouping, clock: FrameClock, or
             points[:, position] = rows[name]
     stamps = rows["time"][starts] if "time" in rows else None
     times = clock.times(len(starts), stamps, rows["frame"][starts] if grouping.counter else None)
+    by_time_alone = not (grouping.counter or grouping.index or clock.rate_is_given)
+    if by_time_alone and len(times) > 1 and (times % 1 == 0).all() and np.median(np.diff(times)) == 1:
+        raise InputError(
+            "its times are whole seconds, which cannot tell frames apart; name a counter with "
+            "--columns frame=..., or give --frame-rate if each time is one frame"
+        )
     piece = Recording(
         points,
         np.append(starts, len(points)),

@@ -17,17 +17,22 @@ def find_header(rows: Sequence[Sequence[str]], wanted: str | None) -> tuple[int,
     first = next((number for number, row in enumerate(rows) if _is_data(row)), len(rows))
     above = [number for number in range(first) if any(rows[number])]
     if not wanted or "=" in wanted:
-        for number in reversed(above):
+        for number in [
+            *reversed(above),
+            *range(first, min(first + 20, len(rows))),
+        ]:  # A title may be numbers.
             if _names_position(rows[number], wanted):
-                return number + 1, needed_columns(_with_units(rows[number], rows[number + 1 : first]), wanted)
+                return number + 1, needed_columns(
+                    _with_units(rows[number], rows[number + 1 : max(first, number)]), wanted
+                )
     width = max(map(len, rows[first : first + 20]), default=0)
     if not width:
         headings = max((rows[number] for number in above), key=len, default=[])
         if len(headings) < 3:
             raise InputError("is no recording that mmhar knows: it is text, but holds no table of numbers")
         return first, needed_columns(headings, wanted)
-    headings = next((rows[n] for n in reversed(above) if sum(map(bool, rows[n])) >= 3), None)
-    if headings is None or (wanted and "=" not in wanted):
+    headings = next((rows[n] for n in reversed(above) if sum(map(bool, rows[n])) >= 3), [])
+    if not headings or (wanted and "=" not in wanted):
         headings = [""] * width
         wanted = wanted or _known_layout(rows[first:-1], width)
     return first, needed_columns(headings, wanted)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mmhar.recording import Array, Mount
 
 ASSUMED_RATE_HZ = 10.0
 
+_SOURCE = re.compile(r"(?:^|,)\s*source\s*=([^,]+)")
 _NAMED_AXES = {"ti": "right,forward,up", "ros": "forward,left,up"}
 _DIRECTIONS = {
     "right": (1, 0, 0),
@@ -27,6 +28,7 @@ class ReadOptions:
     """Each setting overrides what the file says or what would be assumed.
 
     columns: a table's columns in order ("frame,_,x,y,z"), or by heading or number ("x[mm]=PosX,time=1").
+        With "source=NAME" it picks one topic, sensor, sheet or variable.
     frame_rate: frames a second.
     axes: where the file's x, y and z point ("forward,left,up"), or "ros" or "ti".
     mount: where the sensor hangs; points are turned into the room's frame.
@@ -45,11 +47,21 @@ class ReadOptions:
         if self.axes is not None:
             axes_matrix(self.axes)
 
+    def overridden_by(self, other: "ReadOptions") -> "ReadOptions":
+        return replace(self, **{name: value for name, value in vars(other).items() if value is not None})
+
     @property
     def source(self) -> str | None:
-        """The topic or sensor that `columns` picks, as source=NAME, from a file that holds several."""
-        found = re.search(r"(?:^|,)\s*source\s*=([^,]+)", self.columns or "")
+        """The topic, sensor, sheet or variable that `columns` picks from a file that holds several."""
+        found = _SOURCE.search(self.columns or "")
         return found[1].strip() if found else None
+
+    @property
+    def column_names(self) -> str | None:
+        """The rest of `columns`."""
+        if not self.source:
+            return self.columns
+        return _SOURCE.sub("", self.columns or "").strip(" ,") or None
 
 
 def axes_matrix(axes: str) -> Array:

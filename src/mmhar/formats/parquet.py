@@ -22,7 +22,7 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
         yield from _retimed(pieces, options.frame_rate) if options.frame_rate else pieces
         return
     names = table.collect_schema().names()
-    columns = needed_columns(names, options.columns)
+    columns = needed_columns(names, options.column_names)
     wanted = table.select(pl.nth(column.position).alias(role) for role, column in columns.items())
     yield from table_pieces((block.to_dict() for block in _blocks(wanted)), columns, "parquet", options)
 

@@ -55,7 +55,7 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 
 def _define_radar_scan(bag: AnyReader) -> None:
-    """ROS 2 bags from before Iron store no definitions. Take that of TI's drivers which fits the first message."""
+    """ROS 2 bags from before Iron store no definitions, so try those of TI's drivers on a message."""
     for connection in bag.connections:
         kind = connection.msgtype
         if not kind.endswith("/RadarScan") or kind in bag.typestore.fielddefs or not connection.msgcount:
@@ -79,7 +79,7 @@ def _messages(bag: AnyReader, topic: str) -> Messages:
 
 
 def _choose_topic(bag: AnyReader, wanted: str | None) -> tuple[str, str, tuple[str, ...]]:
-    """Of the topics with points, that with Doppler; a cloud before single points, as it keeps empty frames."""
+    """Prefer a topic with Doppler; then a cloud to single points, as it keeps empty frames."""
     kinds = {connection.topic: connection.msgtype for connection in bag.connections if connection.msgcount}
     ranks = {}
     for topic, kind in kinds.items():
@@ -99,7 +99,7 @@ def _choose_topic(bag: AnyReader, wanted: str | None) -> tuple[str, str, tuple[s
     if not ranks or (wanted and wanted not in ranks):
         found = ", ".join(f"{topic} ({kind})" for topic, kind in list(kinds.items())[:20]) or "none"
         raise InputError(
-            f"has no {wanted or 'topic'} of PointCloud2, or of RadarScan with its definition stored; its topics: {found}"
+            f"has no {wanted or 'topic'} of PointCloud2 or of a RadarScan that we know; its topics: {found}"
         )
     best = [wanted] if wanted else [topic for topic, rank in ranks.items() if rank == max(ranks.values())]
     if len(best) > 1:

@@ -1,4 +1,4 @@
-"""The text that `rostopic echo` prints for TI's RadarScan: one block of `name: value` lines for each point."""
+"""The text that `rostopic echo` prints for TI's RadarScan: a block of `name: value` lines a point."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -86,7 +86,7 @@ def _number(text: Array, at: int) -> tuple[float, int]:
         sign, at = -1.0, at + 1
     mantissa, digits, exponent, after_point = 0, 0, 0, 0
     while at < end:
-        digit = np.int64(text[at]) - _ZERO
+        digit = int(text[at]) - _ZERO
         if 0 <= digit <= 9:
             digits += 1
             if mantissa < 10**17:
@@ -102,7 +102,7 @@ def _number(text: Array, at: int) -> tuple[float, int]:
         direction, power = (-1 if text[at + 1] == _MINUS else 1), 0
         at += 2 if text[at + 1] == _MINUS or text[at + 1] == _PLUS else 1
         while at < end and _ZERO <= text[at] <= _ZERO + 9:
-            power, at = min(power * 10 + np.int64(text[at]) - _ZERO, 999), at + 1
+            power, at = min(power * 10 + int(text[at]) - _ZERO, 999), at + 1
         exponent += direction * power
     if not digits or (at < end and text[at] > _SPACE):
         return np.nan, at

@@ -75,14 +75,17 @@ class _Converter:
             if np.isfinite(values).any():
                 continue
             filled = cells[role].drop_nulls()
-            if role in ("doppler", "snr", "index") or (role in ("frame", "time") and not len(filled)):
-                self._absent.add(role)
-            elif role == "frame" and "time" in rows:  # ROS uses frame_id for a name.
+            if (
+                role in ("doppler", "snr", "index")
+                or (role in ("frame", "time") and not len(filled))
+                or (role == "frame" and "time" in rows)
+            ):
                 self._absent.add(role)
             elif len(filled):
                 kind = "times" if role == "time" else "numbers"
                 raise InputError(
-                    f"column {self._columns[role].heading!r} holds no {kind}: it starts with {filled[0]!r}"
+                    f"column {self._columns[role].heading!r} holds no {kind}: "
+                    f"it starts with {str(filled[0])[:40]!r}"
                 )
         if not (rows.keys() - self._absent) & {"frame", "time", "index", "second"}:
             raise InputError("its frame or time column is empty")

@@ -2,12 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
+from mmhar.errors import InputError
 from mmhar.formats.blocks import text_blocks
 from mmhar.formats.columns import Columns
 from mmhar.formats.header import SAMPLE_ROWS, find_header
@@ -30,7 +31,7 @@ class _Layout:
 def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
     with path.open("rb") as file:
         lines = file.read(_SAMPLE_BYTES).splitlines(keepends=True)[:SAMPLE_ROWS]
-        layout = _layout([line.decode("utf-8-sig", "replace") for line in lines], options.columns)
+        layout = _layout([line.decode("utf-8-sig", "replace") for line in lines], options.column_names)
         file.seek(sum(map(len, lines[: layout.first_line])))
         blocks = (_cells(block, layout) for block in text_blocks(file))
         yield from table_pieces(blocks, layout.columns, "tsv" if layout.separator == "\t" else "csv", options)
@@ -82,12 +83,20 @@ def _cells(block: bytes, layout: _Layout) -> Cells:
     }
     try:
         return _parse(block, layout, types)
-    except pl.exceptions.ComputeError:  # Some cell is no plain number, so each is read as text.
-        cells = _parse(block, layout, dict.fromkeys(types, pl.String))
-        return {role: series.str.strip_chars().replace("", None) for role, series in cells.items()}
+    except pl.exceptions.ComputeError:
+        return _text_cells(block, layout)
 
 
-def _parse(block: bytes, layout: _Layout, types: dict[str, type[pl.DataType]]) -> Cells:
+def _text_cells(block: bytes, layout: _Layout) -> Cells:
+    """The slower way, for a block in which some cell is no plain number."""
+    try:
+        cells = _parse(block, layout, dict.fromkeys(layout.columns, pl.String))
+    except pl.exceptions.ComputeError as error:
+        raise InputError("a quotation mark is left open, or stands in the middle of a cell") from error
+    return {role: series.str.strip_chars().replace("", None) for role, series in cells.items()}
+
+
+def _parse(block: bytes, layout: _Layout, types: Mapping[str, type[pl.DataType]]) -> Cells:
     roles = {column.position: role for role, column in layout.columns.items()}
     names = [roles.get(position, f"_{position}") for position in range(max(roles) + 1)]
     # A header of our own fixes the width, whatever the block's first row is like.

@@ -27,20 +27,22 @@ Item = dict[str, Any]
 
 def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
     clock = FrameClock(options.frame_rate)
-    earlier: set[tuple[Any, Any]] = set()
+    earlier: set[str] = set()
     has_point_cloud = False
     piece = None
     for chunk in chunks_of(path):
         try:
             document = _load(chunk)
+            # Some versions of the visualizer repeat all earlier frames in each file.
+            keys = [
+                f"{item.get('timestamp')} {_frame_data(item).get('frameNum')}" for item in document["data"]
+            ]
+            items = [item for item, key in zip(document["data"], keys, strict=True) if key not in earlier]
+            piece = _piece(items, document, clock)
         except InputError as error:
             raise InputError(f"{chunk.name}: {error}" if chunk != path else str(error)) from error
-        # Some versions of the visualizer repeat all earlier frames in each file.
-        keys = [(item.get("timestamp"), _frame_data(item).get("frameNum")) for item in document["data"]]
-        items = [item for item, key in zip(document["data"], keys, strict=True) if key not in earlier]
-        earlier = set(keys) - {(None, None)}
+        earlier = set(keys) - {"None None"}
         has_point_cloud |= any("pointCloud" in _frame_data(item) for item in items)
-        piece = _piece(items, document, clock)
         yield piece if has_point_cloud else replace(piece, channels=())
     if piece and not has_point_cloud:
         yield replace(piece.frames(0, 0), channels=(), origin=Origin(FORMAT, notes=(_MODIFIED_NOTE,)))
@@ -65,20 +67,21 @@ def _frame_data(item: Item) -> Item:
 
 
 def _piece(items: list[Item], document: dict[str, Any], clock: FrameClock) -> Recording:
-    sound = [item for item in items if _frame_data(item) and not _frame_data(item).get("error")]
-    frames = [_frame_data(item) for item in sound]
+    frames = [_frame_data(item) for item in items]
+    damaged = sum(not frame or bool(frame.get("error")) for frame in frames)
     clouds = [_rows(frame, "pointCloud", 3) for frame in frames]
     tracks = [_rows(frame, "trackData", 7)[:, :7] for frame in frames]
-    config = parse_config(map(str, document.get("cfg") or ()))
+    lines = document.get("cfg")
+    config = parse_config(map(str, lines) if isinstance(lines, list) else ())
     if config.mount:
         _undo_display(clouds, tracks, config.mount, "tracking" in str(document.get("demo")).lower())
     clock.fallback_s = config.frame_period_s or clock.fallback_s
-    times = clock.times(len(frames), _column(sound, "timestamp"), _column(frames, "frameNum"))
+    times = clock.times(len(frames), _column(items, "timestamp"), _column(frames, "frameNum"))
     piece = Recording.from_frames([cloud[:, : len(CHANNELS)] for cloud in clouds], times)
     numbered = [np.insert(rows, 0, index, axis=1) for index, rows in enumerate(tracks) if len(rows)]
     piece = replace(
         piece,
-        origin=Origin(FORMAT, len(items) - len(sound), piece.origin.skipped_points, clock.notes),
+        origin=Origin(FORMAT, damaged, piece.origin.skipped_points, clock.notes),
         sensor_tracks=np.concatenate(numbered) if numbered else None,
     )
     return piece.mounted(config.mount).without_bad_points() if config.mount else piece
@@ -90,8 +93,8 @@ def _rows(frame: Item, key: str, width: int) -> Array:
     except (TypeError, ValueError, OverflowError):
         rows = np.zeros(0)
     if rows.ndim != 2 or rows.shape[1] < width:
-        raise InputError(f"frame {frame.get('frameNum')}: {key} must be rows of {width} or more numbers")
-    return rows
+        raise InputError(f"a frame's {key} must be rows of {width} or more numbers")
+    return rows[np.isfinite(rows[:, :width]).all(axis=1)] if key == "trackData" else rows
 
 
 def _column(items: list[Item], key: str) -> Array | None:
@@ -103,8 +106,8 @@ def _column(items: list[Item], key: str) -> Array | None:
 def _undo_display(clouds: list[Array], tracks: list[Array], mount: Mount, displayed: bool) -> None:
     """Bring every frame back to the sensor's coordinates, in place.
 
-    The People Tracking display tilts and raises the arrays that are then saved, but a file is written before its
-    last frame is shown. Which has happened shows in the elevations: the sensor's are whole steps.
+    The People Tracking display tilts and raises the arrays that are then saved, but a file is written before
+    its last frame is shown. Which has happened shows in the elevations: the sensor's are whole steps.
     """
     heights: list[float] = []
     for index, (cloud, rows) in enumerate(zip(clouds, tracks, strict=True)):

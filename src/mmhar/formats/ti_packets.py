@@ -48,7 +48,7 @@ def u32(data: Array, at: int) -> int:
 
 @njit(cache=True, nogil=True)
 def find_magic(data: Array, start: int, stop: int) -> int:
-    """Where the magic word, or a beginning of it that `data` cuts off, first starts before `stop`; else `stop`."""
+    """Where the magic word, whole or cut off by the end of `data`, first starts; at most `stop`."""
     at = start
     while at < stop:
         # Only the bytes 1 to 8 occur in the word, so any other rules out eight starts at once.

@@ -12,7 +12,7 @@ NO_POINTS, BROKEN = -1, -2
 # The ways in which a point is stored.
 FIXED, CARTESIAN, SPHERICAL, PACKED, PACKED_NO_SNR, PACKED_CARTESIAN, FLAT, FULL, PACKED_FLAT = range(9)
 LAYOUT_NAMES = (
-    "SDK 1 or 2 fixed-point",
+    "SDK 1 or 2",
     "Cartesian",
     "spherical",
     "compressed",
@@ -22,6 +22,7 @@ LAYOUT_NAMES = (
     "3D people counting",
     "Sense and Direct",
 )
+_USUAL_SNR_SCALE = float(np.float32(0.04))
 PREFIX_BYTES = np.array([4, 0, 0, 20, 16, 20, 0, 0, 16])
 POINT_BYTES = np.array([12, 16, 16, 8, 6, 10, 16, 20, 6])
 
@@ -43,7 +44,7 @@ def f32(data: Array, at: int) -> float:
 
 @njit(cache=True, nogil=True)
 def point_layout(data: Array, header: int, kind: int, at: int, size: int, last_layout: int) -> int:
-    """How a TLV stores its points; NO_POINTS if it holds something else, BROKEN if its size fits no layout."""
+    """How a TLV stores its points; NO_POINTS if it holds something else, BROKEN if its size is wrong."""
     if kind == 1:
         if size >= 4 and size == 4 + 12 * u16(data, at) and 0 < u16(data, at + 2) < 16:
             return FIXED
@@ -54,11 +55,12 @@ def point_layout(data: Array, header: int, kind: int, at: int, size: int, last_l
         layout = PACKED
     elif kind == 301:
         layout = PACKED_CARTESIAN
-    elif kind == 6 and (header == H48 or header == H48_UNCHECKED):
+    elif kind == 6 and header in (H48, H48_UNCHECKED):
         layout = PACKED if _fits(PACKED, size) else PACKED_NO_SNR
         if layout == PACKED and _fits(PACKED_NO_SNR, size):
             # Without SNR, the place of its scale holds the first point, which seldom reads as a small float.
-            has_snr = last_layout != PACKED_NO_SNR and (size == 0 or 1e-6 < f32(data, at + 16) < 100)
+            scale = f32(data, at + 16) if size else _USUAL_SNR_SCALE
+            has_snr = scale == _USUAL_SNR_SCALE or (last_layout != PACKED_NO_SNR and 1e-6 < scale < 100)
             layout = PACKED if has_snr else PACKED_NO_SNR
     elif kind == 6 and header == H52:
         return _people_counting_layout(data, at, size, last_layout)
@@ -76,27 +78,22 @@ def _fits(layout: int, size: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def _people_counting_layout(data: Array, at: int, size: int, last_layout: int) -> int:
-    """Three firmwares share this header and type. The earlier frames decide, or else the values."""
-    if last_layout >= FLAT and _fits(last_layout, size) and _plausible(data, at, size, last_layout):
-        return last_layout
-    fallback = BROKEN
-    for layout in (FULL, FLAT, PACKED_FLAT):
-        if _fits(layout, size):
-            if _plausible(data, at, size, layout):
-                return layout
-            fallback = layout if fallback == BROKEN else fallback
-    return fallback
+    """Three firmwares share this header and type. The values decide, or else the earlier frames."""
+    for layout in (FULL, FLAT):
+        if _fits(layout, size) and _plausible(data, at, size, POINT_BYTES[layout]):
+            return layout
+    for layout in (last_layout, PACKED_FLAT, FULL, FLAT):
+        if layout >= FLAT and _fits(layout, size):
+            return layout
+    return BROKEN
 
 
 @njit(cache=True, nogil=True)
-def _plausible(data: Array, at: int, size: int, layout: int) -> bool:
-    if layout == PACKED_FLAT:
-        return True
-    step = POINT_BYTES[layout]
+def _plausible(data: Array, at: int, size: int, step: int) -> bool:
     for point in range(at, at + size, step):
-        widest = max(abs(f32(data, point + 4)), abs(f32(data, point + 8)) if layout == FULL else 0.0)
-        snr = f32(data, point + step - 4)
-        if not (0.05 < f32(data, point) < 500 and widest < 1.6 and 0 <= snr < 1e9):
+        elevation = f32(data, point + 8) if step == POINT_BYTES[FULL] else 0.0
+        in_view = abs(f32(data, point + 4)) < 1.6 and abs(elevation) < 1.6
+        if not (in_view and 0.05 < f32(data, point) < 500 and 0 <= f32(data, point + step - 4) < 1e9):
             return False
     return True
 
@@ -104,7 +101,7 @@ def _plausible(data: Array, at: int, size: int, layout: int) -> bool:
 @njit(cache=True, nogil=True)
 def decode_points(data: Array, layout: int, at: int, doppler_step: float, angles: Array, out: Array) -> None:
     """Fill each row of `out` with a point. `angles` is scratch space that lasts between calls."""
-    if layout == PACKED or layout == PACKED_NO_SNR:
+    if layout in (PACKED, PACKED_NO_SNR):
         _decode_packed(data, layout, at, angles, out)
         return
     for row in range(len(out)):
@@ -143,7 +140,7 @@ def _place(out: Array, row: int, distance: float, azimuth: float, elevation: flo
 
 
 def angle_tables() -> Array:
-    """Sine and cosine of each one-byte elevation and azimuth; the last entry holds the scale they were made for."""
+    """Sine and cosine of each one-byte elevation and azimuth, then the scale that they were made for."""
     return np.full((2, 257, 2), np.nan, np.float32)
 
 
@@ -192,7 +189,7 @@ def track_bytes(header: int, kind: int, size: int, last_layout: int) -> int:
     elif header != H52:
         candidates = (112, 40, 68)
     else:
-        candidates = (68, 40, 112) if last_layout == FLAT or last_layout == PACKED_FLAT else (40, 68, 112)
+        candidates = (68, 40, 112) if last_layout in (FLAT, PACKED_FLAT) else (40, 68, 112)
     for candidate in candidates:
         if size % candidate == 0:
             return candidate

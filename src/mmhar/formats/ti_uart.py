@@ -10,6 +10,7 @@ from mmhar.formats.options import ASSUMED_RATE_HZ
 from mmhar.formats.ti_config import RadarConfig
 from mmhar.formats.ti_packets import (
     DAMAGED,
+    H52,
     HEADERS,
     MAGIC_BYTES,
     MAX_PACKET_BYTES,
@@ -41,7 +42,7 @@ class UartDecoder:
     """Bytes in, frames out. The frames do not depend on how the bytes are cut.
 
     A packet that does not add up is counted and dropped, and decoding resumes at the next one. Times are
-    frame numbers times the period, from 0; the period is `frame_period_s`, else the configuration's, else 0.1.
+    frame numbers times the period, from 0. The period is `frame_period_s`, the configuration's, or 0.1 s.
     """
 
     def __init__(self, config: RadarConfig | None = None, frame_period_s: float | None = None) -> None:
@@ -235,7 +236,7 @@ def _points(
                 return DAMAGED
             if count:
                 payloads.decode_points(data, layout, at, doppler_step, angles, out[total : total + count])
-            if count or state[_LAYOUT] == NO_POINTS:
+            if size or (state[_LAYOUT] == NO_POINTS and header != H52):
                 state[_HEADER], state[_LAYOUT] = header, layout
             total += count
         elif count and size == 4 * count and payloads.is_side_info(header, kind):

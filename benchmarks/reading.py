@@ -1,0 +1,131 @@
+"""Reading speed against the usual hand-made readers, in one run: `python benchmarks/reading.py`.
+
+The input is simulated. With --day it also converts a 24-hour recording and reports the memory used.
+"""
+
+import argparse
+import math
+import os
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import mmhar
+from mmhar.formats import write_pieces
+from mmhar.formats.ti_uart import UartDecoder
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import encoders
+
+PERIOD_S = 0.055
+POINTS_A_FRAME = 50
+MINUTE_FRAMES = round(60 / PERIOD_S)
+
+
+def minutes(count: int) -> Iterator[mmhar.Recording]:
+    rng = np.random.default_rng(0)
+    for minute in range(count):
+        points = rng.uniform((-2, 1, -1, -2, 5), (2, 5, 1, 2, 40), (MINUTE_FRAMES * POINTS_A_FRAME, 5)).round(
+            4
+        )
+        times = (minute * MINUTE_FRAMES + np.arange(MINUTE_FRAMES)) * PERIOD_S
+        yield mmhar.Recording(points, np.arange(MINUTE_FRAMES + 1) * POINTS_A_FRAME, times.round(3))
+
+
+def unpack_each_point(data: bytes) -> int:
+    """People Tracking packets, decoded as TI's sample parsers do it."""
+    frames, at = [], 0
+    while (at := data.find(encoders.MAGIC, at)) >= 0:
+        _, length, _, _, _, _, tlv_count, _ = struct.unpack("<8I", data[at + 8 : at + 40])
+        points, tlv = [], at + 40
+        for _ in range(tlv_count):
+            kind, size = struct.unpack("<2I", data[tlv : tlv + 8])
+            if kind == 1020:
+                scales = struct.unpack("<5f", data[tlv + 8 : tlv + 28])
+                for start in range(tlv + 28, tlv + 8 + size, 8):
+                    up, right, doppler, distance, snr = struct.unpack("<bbhHH", data[start : start + 8])
+                    up, right, distance = up * scales[0], right * scales[1], distance * scales[3]
+                    level = distance * math.cos(up)
+                    x, y, z = level * math.sin(right), level * math.cos(right), distance * math.sin(up)
+                    points.append((x, y, z, doppler * scales[2], snr * scales[4]))
+            tlv += 8 + size
+        frames.append(points)
+        at += length
+    return sum(map(len, frames))
+
+
+def pandas_by_frame(path: Path) -> int:
+    table = pd.read_csv(path)
+    points = table[["x", "y", "z", "doppler", "snr"]].to_numpy()
+    return sum(len(points[rows]) for rows in table.groupby("frame").indices.values())
+
+
+def compare(name: str, ours: Callable[[], int], usual: Callable[[], int], repeats: int = 5) -> None:
+    """The best of several runs each, taken in turn so that both meet the same load."""
+    best = [math.inf, math.inf]
+    for _ in range(repeats):
+        counts = []
+        for which, reader in enumerate((ours, usual)):
+            started = time.perf_counter()
+            counts.append(reader())
+            best[which] = min(best[which], time.perf_counter() - started)
+        assert counts[0] == counts[1]
+    rates = [counts[0] / seconds / 1e6 for seconds in best]
+    print(
+        f"{name}: {counts[0]:,} points; "
+        f"{rates[0]:.1f} against {rates[1]:.2f} million a second: {best[1] / best[0]:.1f}x"
+    )
+
+
+def convert_a_day(folder: Path) -> None:
+    minute = encoders.uart_bytes(next(minutes(1)))
+    with (folder / "day.bin").open("wb") as file:
+        file.writelines([minute] * 24 * 60)
+    for source, target in (
+        ("day.bin", "day.parquet"),
+        ("day.parquet", "day.csv"),
+        ("day.csv", "day.parquet"),
+    ):
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "mmhar", "convert", folder / source, folder / target]
+        _, status, usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
+        assert status == 0
+        megabytes = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+        size = (folder / source).stat().st_size >> 20
+        print(
+            f"{source} ({size:,} MB) to {target}: "
+            f"{time.perf_counter() - started:.0f} s, {megabytes} MB of memory"
+        )
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--day", action="store_true", help="needs 8 GB of scratch space")
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if options.day:  # First, while this process is small: a child's peak memory includes its parent's.
+            convert_a_day(Path(folder))
+        data = b"".join(map(encoders.uart_bytes, minutes(10)))
+        compare(
+            "UART, against struct.unpack for each point",
+            lambda: len(UartDecoder().feed(data).points),
+            lambda: unpack_each_point(data),
+        )
+        path = Path(folder, "hour.csv")
+        write_pieces(minutes(60), path)
+        compare(
+            "CSV, against pandas.read_csv and a group-by",
+            lambda: len(mmhar.read(path).points),
+            lambda: pandas_by_frame(path),
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mmhar import InputError, Mount, ReadOptions
+from mmhar.formats.dataset import Row, load_dataset, write_manifest
+
+MANIFEST = "path,label,start_s,end_s,subject\nsub/a.csv,walk+fall,0.5,2,007\nsub/a.csv,walk,,,008\n"
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        MANIFEST,
+        MANIFEST.replace(",", ";").replace("0.5", "0,5"),
+        "\ufeffMy takes\n\n" + MANIFEST.replace(",", "\t").replace("\n", "\r\n\r\n"),
+        MANIFEST.replace("path,label,start_s,end_s,subject", "Path, Label, Start S, END_S, Subject")
+        + ",,,,\n",
+        MANIFEST.replace("/", "\\").replace("+", " + "),
+    ],
+    ids=range(5),
+)
+def test_a_manifest_as_users_save_it(tmp_path, text):
+    (tmp_path / "manifest.csv").write_bytes(text.encode())
+    assert load_dataset(tmp_path).rows == (
+        Row(tmp_path / "sub/a.csv", ("walk", "fall"), 0.5, 2, {"subject": "007"}),
+        Row(tmp_path / "sub/a.csv", ("walk",), groups={"subject": "008"}),
+    )
+
+
+def test_class_folders_and_settings(tmp_path):
+    touch(
+        tmp_path, "README.md", "walk/a.csv", "walk/README.txt", "walk/.b.csv", "walk/plot.png", ".git/a.csv"
+    )
+    touch(tmp_path, "SitFall/day1/c.mat", "SitFall/take/replay_1.json", "SitFall/take/replay_2.json")
+    (tmp_path / "settings.toml").write_text(
+        'frame_rate = 20\nmount = [2, 15]\nunordered = true\ncolumns = {x = "a", y = 2}\n'
+        '[labels]\nSitFall = "sit+fall"'
+    )
+    dataset = load_dataset(tmp_path)
+    assert [(row.path.relative_to(tmp_path).as_posix(), row.labels) for row in dataset.rows] == [
+        ("SitFall/day1/c.mat", ("sit", "fall")),
+        ("SitFall/take", ("sit", "fall")),
+        ("walk/a.csv", ("walk",)),
+    ]
+    assert dataset.unordered
+    assert dataset.options == ReadOptions("x=a,y=2", 20, None, Mount(2, 15))
+
+
+words = st.text("=-@'\",;\nab é", min_size=1, max_size=6).filter(lambda text: text == text.strip())
+
+
+@settings(max_examples=50)
+@given(st.lists(words, min_size=1, max_size=3), words)
+def test_a_written_manifest_reads_back_and_holds_no_formula(tmp_path_factory, labels, subject):
+    root = tmp_path_factory.mktemp("set")
+    rows = (Row(root / "=a.csv", tuple(labels), 0.1, 1 / 3, {"subject": subject}),)
+    write_manifest(root, rows)
+    assert load_dataset(root).rows == rows
+    assert (root / "manifest.csv").read_text("utf-8").splitlines()[1].startswith("'=a.csv,")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("manifest.csv", "file,class\na,b", "columns path and label"),
+        ("manifest.csv", "path,label\n", "lists no recordings"),
+        ("manifest.csv", "path,label\na,b\nc,", "line 3: the label"),
+        ("manifest.csv", "path,label,start_s,end_s\na,b,0,5,2,5", "line 2: has 6 cells"),
+        ("manifest.csv", "path,label,start_s,end_s\na,b,3,2", "must come after"),
+        ("manifest.csv", "path,label,start_s\na,b,soon", "start_s is 'soon'"),
+        ("settings.toml", "framerate = 3", "framerate: unknown setting"),
+        ("settings.toml", "frame_rate = -3", "frame rate must be"),
+        ("settings.toml", "mount = ", "Invalid value"),
+        ("settings.toml", "[labels]\nwlak = 'walk'", "no folder named 'wlak'"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, name, text, cause):
+    touch(tmp_path, "walk/a.csv")
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=f"{name}: .*{cause}"):
+        load_dataset(tmp_path)
