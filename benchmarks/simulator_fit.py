@@ -22,7 +22,7 @@ from mmhar.synthesis.clips import stage_clip
 FITTING_SUBJECTS = ("S1", "S2")  # The others test realism, in sim_to_real.py.
 CLIP_S = {"sit_down": 5.5, "stand_up": 5.5, "fall": 5.5, "walk": 9.0}
 TORSO_MOVES = {"sit_down": "sit_down", "fall": "fall", "bend": "pick_up", "squat": "squat"}
-CLIPS = 60
+CLIPS = 120
 
 
 def clip_statistics(recording: Recording, label: str) -> dict[str, float]:

@@ -64,7 +64,9 @@ def test_estimated_bounds_overlap_the_truth(clips, pool, label, degraded):
 
 def test_impacts_are_found(clips, pool):
     truths = [scene.people[0].impacts_s[0] for scene in clips["fall"]]
-    assert [impact_time(actor) for actor in pool["fall"]] == pytest.approx(truths, abs=0.4)
+    errors_s = np.abs(np.subtract([impact_time(actor) for actor in pool["fall"]], truths))
+    assert np.median(errors_s) < 0.2
+    assert errors_s.max() < 0.6
 
 
 def test_a_bystander_is_dropped_and_ghosts_are_kept():

@@ -134,7 +134,7 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
         seen_speed_squared = direct[:, DOPPLER] ** 2 + 0.03 * _dot(velocities, velocities)
         still_mps = _STILL_MPS * np.sqrt(radar.doppler_step_mps / Radar.doppler_step_mps)
         moving = seen_speed_squared / (seen_speed_squared + still_mps**2)
-        direct[:, POWER] *= moving**0.65
+        direct[:, POWER] *= moving**0.55
         # The parts of a nearly still body echo in step, so the sensor cannot tell their heights apart.
         frames, weights = direct[:, FRAME].astype(np.int64), direct[:, POWER] ** 2 + 1e-12
         common = np.bincount(frames, weights * heights)[frames] / np.bincount(frames, weights)[frames]
