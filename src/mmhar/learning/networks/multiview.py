@@ -1,4 +1,4 @@
-"""Multi-view CNN + LSTM: 2-D convolutions over the person's points seen from above, the side and the front."""
+"""Multi-view CNN + LSTM: 2-D convolutions over a person seen from above, the side and the front."""
 
 from itertools import combinations
 

@@ -1,0 +1,1 @@
+"""The studies behind `mmhar benchmark`. Each gives a dictionary that can be written as JSON."""
