@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +62,12 @@ def unpack_each_point(data: bytes) -> int:
     return sum(map(len, frames))
 
 
-def pandas_by_frame(path: Path) -> int:
+def pandas_groups(path: Path) -> int:
+    return sum(len(frame) for _, frame in pd.read_csv(path).groupby("frame"))
+
+
+def pandas_indices(path: Path) -> int:
+    """The quickest group-by that pandas has: it builds no table for each frame."""
     table = pd.read_csv(path)
     points = table[["x", "y", "z", "doppler", "snr"]].to_numpy()
     return sum(len(points[rows]) for rows in table.groupby("frame").indices.values())
@@ -120,11 +126,9 @@ def main() -> None:
         )
         path = Path(folder, "hour.csv")
         write_pieces(minutes(60), path)
-        compare(
-            "CSV, against pandas.read_csv and a group-by",
-            lambda: len(mmhar.read(path).points),
-            lambda: pandas_by_frame(path),
-        )
+        for name, usual in (("its groups", pandas_groups), ("only its indices", pandas_indices)):
+            title = f"CSV, against pandas.read_csv and a group-by, taking {name}"
+            compare(title, lambda: len(mmhar.read(path).points), partial(usual, path))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def test_a_manifest_as_users_save_it(tmp_path, text):
 
 def test_class_folders_and_settings(tmp_path):
     touch(
-        tmp_path, "README.md", "walk/a.csv", "walk/README.txt", "walk/.b.csv", "walk/plot.png", ".git/a.csv"
+        tmp_path, "README.md", "walk/__a.csv", "walk/README.txt", "walk/.b.csv", "walk/plot.png", ".git/a.csv"
     )
     touch(tmp_path, "SitFall/day1/c.mat", "SitFall/take/replay_1.json", "SitFall/take/replay_2.json")
     (tmp_path / "settings.toml").write_text(
@@ -47,7 +47,7 @@ def test_class_folders_and_settings(tmp_path):
     assert [(row.path.relative_to(tmp_path).as_posix(), row.labels) for row in dataset.rows] == [
         ("SitFall/day1/c.mat", ("sit", "fall")),
         ("SitFall/take", ("sit", "fall")),
-        ("walk/a.csv", ("walk",)),
+        ("walk/__a.csv", ("walk",)),
     ]
     assert dataset.unordered
     assert dataset.options == ReadOptions("x=a,y=2", 20, None, Mount(2, 15))

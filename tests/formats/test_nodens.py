@@ -90,6 +90,13 @@ def test_a_log_of_several_sensors_needs_a_choice(tmp_path):
     assert_same_points(read(tmp_path / "a.csv", columns=f"source={SENSOR}"), SCENE, 0.04)
 
 
+def test_a_broken_line_counts_as_a_damaged_frame(tmp_path):
+    payloads = nodens_messages(SCENE)
+    (tmp_path / "a.jsonl").write_bytes(b"\n".join([*payloads[:-1], payloads[-1][:-9]]))
+    found = read(tmp_path / "a.jsonl")
+    assert (found.frame_count, found.origin.damaged_frames) == (89, 1)
+
+
 def test_a_log_of_summaries_says_how_to_get_points(tmp_path):
     (tmp_path / "a.csv").write_text("Time,Addr,num_occ,tid1,x1,y1,z1\n2024-01-01Z10:00:00,ab,1,0,1,2,1\n")
     with pytest.raises(InputError, match="FULL DATA ON"):

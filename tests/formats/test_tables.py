@@ -82,6 +82,17 @@ def test_habits_combine(tmp_path_factory, separator, decimal_comma, habits, orde
     assert_is_scene(read(path))
 
 
+@pytest.mark.parametrize("footer", ["", "end;of;capture;here\n"])
+def test_three_decimals_after_a_comma_are_not_thousands(opened, footer):
+    found = opened("frame;x;y;z\n1;0,100;2,345;1,200\n2;0,200;2,346;1,201\n" + footer)
+    assert found.points[:, 1] == pytest.approx([2.345, 2.346])
+
+
+def test_thousands_in_other_columns(opened):
+    found = opened('time (ms),x,y,z,snr\n"1,999,950",0.5,2,1,"1,200"\n"2,000,000",0.5,2,1,900\n')
+    assert (found.times.tolist(), found.points[:, 4].tolist()) == ([1999.95, 2000], [1200, 900])
+
+
 def stamped(pattern, start_s=encoders.EPOCH_S):
     return np.array(encoders.stamps(SCENE, pattern, start_s))[SCENE.frame_indices]
 
@@ -214,7 +225,7 @@ def test_bad_options(opened, settings):
 def test_a_long_table_streams_to_the_same_frames(opened, tmp_path, monkeypatch, framing):
     whole = opened(FRAMINGS[framing] | XYZ)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 2000)
-    assert len(list(read_pieces(tmp_path / "a.csv"))) > 5
+    assert len(list(read_pieces(tmp_path / "a.csv"))) > 3
     streamed = read(tmp_path / "a.csv")
     assert_same_points(streamed, whole, 0)
     assert streamed.times == pytest.approx(whole.times, abs=1e-9)

@@ -1,5 +1,7 @@
 """Reading a column of cells as numbers or as times, however they are spelt."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
@@ -12,28 +14,36 @@ _CLOCK = (
     r"(?:(?<hour>\d\d?):)?(?<minute>\d\d?):(?<second>\d\d?)(?:[.,:](?<fraction>\d+))?"
     r"\s*(?:(?<half>[ap])\.?m|(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d))?"
 )
+_WITH_COMMA = r"^[+-]?[\d.\s]*,\d+([eE][+-]?\d+)?$"
+_GROUPED = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
-def to_numbers(cells: pl.Series) -> Array:
+def to_numbers(cells: pl.Series, decimal_comma: bool = False) -> Array:
     """Floats, with NaN for a cell that holds no number."""
     if cells.dtype == pl.String:
-        cells = _plain_digits(cells).cast(pl.Float64, strict=False)
+        cells = _plain_digits(cells, decimal_comma).cast(pl.Float64, strict=False)
     elif not (cells.dtype.is_numeric() or cells.dtype == pl.Null):
         raise InputError(f"column {cells.name!r} holds {cells.dtype}, not one number for each point")
     return (cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)).to_numpy()
 
 
-def to_seconds(cells: pl.Series) -> Array:
+def to_seconds(cells: pl.Series, decimal_comma: bool = False) -> Array:
     """Seconds for clock times and dates; plain numbers keep their unit."""
     if cells.dtype.is_temporal():
         if cells.dtype == pl.Time:
             return to_numbers(cells.to_physical()) * 1e-9
         micros = cells.dt.total_microseconds() if cells.dtype == pl.Duration else cells.dt.epoch("us")
         return to_numbers(micros) * 1e-6
-    if cells.dtype != pl.String or not cells.str.contains(":", literal=True).any():
-        return to_numbers(cells).astype(np.float64, copy=False)
+    if not holds_clock(cells):
+        return to_numbers(cells, decimal_comma).astype(np.float64, copy=False)
     runs = cells.rle().struct.unnest()  # A frame's points share a stamp, so each is parsed once.
     return np.repeat(_clock_seconds(runs["value"]), runs["len"].to_numpy())
+
+
+def holds_clock(cells: pl.Series) -> bool:
+    if cells.dtype == pl.String:
+        return cells.drop_nulls().head(20).str.contains(":", literal=True).any()
+    return cells.dtype.is_temporal()
 
 
 def _clock_seconds(stamps: pl.Series) -> Array:
@@ -63,16 +73,16 @@ def _clock_seconds(stamps: pl.Series) -> Array:
     return seconds
 
 
-def _plain_digits(cells: pl.Series) -> pl.Series:
+def uses_decimal_comma(columns: Iterable[pl.Series]) -> bool:
+    """1,234 alone could be a fraction or a thousand, so the table's other cells decide."""
+    texts = (cells.str.strip_chars() for cells in columns if cells.dtype == pl.String)
+    return any((cells.str.contains(_WITH_COMMA) & ~cells.str.contains(_GROUPED)).any() for cells in texts)
+
+
+def _plain_digits(cells: pl.Series, decimal_comma: bool) -> pl.Series:
     """Without padding or grouping, and with a point for the decimal mark."""
-    cells = cells.str.replace_all(r"[\s'’]", "").str.replace("−", "-", literal=True)  # noqa: RUF001
-    if not cells.str.contains(r",|\..*\.").any():
-        return cells
-    # 1,234 alone could be either, so the column's other cells decide.
-    grouped = cells.str.contains(r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
-    commas = cells.str.contains(r"^[+-]?[\d.]*,[\d,.eE+-]*$")
-    if commas.any() and not (commas & ~grouped).any():
+    cells = cells.str.replace_all(r"[\s'\u2019]", "").str.replace("\u2212", "-", literal=True)
+    if not (decimal_comma or uses_decimal_comma([cells])):
         return cells.str.replace_all(",", "", literal=True)
-    dotted = cells.str.contains(r",|\..*\.")
     respelt = cells.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
-    return respelt.zip_with(dotted.fill_null(False), cells)
+    return respelt.zip_with(cells.str.contains(r",|\..*\.").fill_null(False), cells)

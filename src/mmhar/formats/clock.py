@@ -38,7 +38,7 @@ class FrameClock:
         self.notes: tuple[str, ...] = ()
         self.rate_is_given = rate_hz is not None
         self._period_s = 1 / rate_hz if rate_hz else 0.0
-        self._unit_s = unit_s
+        self.unit_s = unit_s  # Of the stamps; None until it is known.
         self._tick_s = np.inf  # The stamps' resolution: 0 if they tell frames apart, infinite if useless.
         self._last: tuple[float, float, float] | None = None  # Stamp, counter, time.
 
@@ -48,10 +48,10 @@ class FrameClock:
         stamps = np.zeros(count) if stamps is None else stamps
         counters = np.zeros(count) if counters is None else counters.astype(np.float64)
         steps = np.diff(counters, prepend=self._last[1] if self._last else counters[0])
-        steps[(steps <= 0) | (steps > 1e7)] = 1  # A restart, a wrap, or no counter.
+        steps[(steps < 1) | (steps > 1e7)] = 1  # A restart, a wrap, or no counter.
         if not self._period_s:
             self._decide(stamps, steps)
-        stamps = stamps * (self._unit_s or 1.0)
+        stamps = stamps * (self.unit_s or 1.0)
         last_stamp, _, last_time = self._last or (stamps[0], 0.0, stamps[0] if self._tick_s == 0 else 0.0)
         stated = np.diff(stamps, prepend=last_stamp)
         gaps = np.where((stated < -DAY_S / 2) & (stated >= -DAY_S), stated + DAY_S, stated)  # Midnight.
@@ -76,15 +76,15 @@ class FrameClock:
         ticks = np.flatnonzero(gaps > 0) + 1
         if len(ticks):
             usual = float(np.median(gaps[ticks - 1]))
-            self._unit_s = self._unit_s or unit_of_stamps(stamps[0], usual)
-            usual_s = usual * self._unit_s
+            self.unit_s = self.unit_s or unit_of_stamps(stamps[0], usual)
+            usual_s = usual * self.unit_s
             if np.mean(gaps == 0) < 0.2:
                 self._tick_s, self._period_s = 0.0, usual_s
                 return
             spans, frames = np.diff(stamps[ticks]), np.diff(np.cumsum(steps)[ticks])
             ordinary = (spans > 0) & (spans < 1.5 * usual)
             if ordinary.any():
-                period_s = spans[ordinary].sum() * self._unit_s / frames[ordinary].sum()
+                period_s = spans[ordinary].sum() * self.unit_s / frames[ordinary].sum()
                 if period_s >= SHORTEST_PERIOD_S:
                     self._tick_s, self._period_s = usual_s, period_s
                     self.notes = (

@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 import pydantic
 
@@ -22,7 +23,9 @@ SETTINGS = "settings.toml"
 _RECORDING_SUFFIX = re.compile(
     r"\.([ct]sv|txt|xls[xm]?|ods|parquet|np[yz]|mat|h5|bin|dat|jsonl?|bag|mcap|db3)"
 )
-_NOT_RECORDINGS = re.compile(r"[.~]|__|(readme|licen[cs]e|notes?|manifest)\b", re.IGNORECASE)
+_NOT_RECORDINGS = re.compile(
+    r"[.~]|__macosx|__pycache__|(readme|licen[cs]e|manifest)\b|notes\.txt", re.IGNORECASE
+)
 _OWN_COLUMNS = ("path", "label", "start_s", "end_s")
 # A spreadsheet would run these as formulas. An apostrophe in front keeps them text.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -71,8 +74,9 @@ def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
         raise InputError(
             f"{folder}: {'is a file, but a data set is a folder' if root.exists() else 'no such folder'}"
         )
-    settings, options = _load_settings(root / SETTINGS)
-    manifest = next((child for child in sorted(root.iterdir()) if child.name.lower() == MANIFEST), None)
+    children = {child.name.lower(): child for child in sorted(root.iterdir())}
+    settings, options = _load_settings(children.get(SETTINGS, root / SETTINGS))
+    manifest = children.get(MANIFEST)
     rows = tuple(
         _manifest_rows(manifest, settings.labels) if manifest else _folder_rows(root, settings.labels)
     )
@@ -122,7 +126,8 @@ def _load_settings(path: Path) -> tuple[_Settings, ReadOptions]:
 
 
 def _labels(name: str, renames: dict[str, str]) -> tuple[str, ...]:
-    labels = tuple(label.strip() for label in renames.get(name, name).split("+"))
+    # macOS spells accents in folder names with other code points than a keyboard does.
+    labels = tuple(normalize("NFC", label.strip()) for label in renames.get(name, name).split("+"))
     if not all(labels):
         raise InputError(f"the label {name!r} is empty, or has an empty part")
     return labels
@@ -130,7 +135,7 @@ def _labels(name: str, renames: dict[str, str]) -> tuple[str, ...]:
 
 def _folder_rows(root: Path, renames: dict[str, str]) -> Iterator[Row]:
     folders = [
-        child for child in sorted(root.iterdir()) if child.is_dir() and not child.name.startswith((".", "__"))
+        child for child in sorted(root.iterdir()) if child.is_dir() and not _NOT_RECORDINGS.match(child.name)
     ]
     if unknown := renames.keys() - {folder.name for folder in folders}:
         raise InputError(f"{root / SETTINGS}: labels: there is no folder named {min(unknown)!r}")

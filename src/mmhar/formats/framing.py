@@ -11,6 +11,7 @@ from mmhar.recording import CHANNELS, MAX_POINTS_PER_FRAME, Array, Origin, Recor
 # Equally long columns by role: the channels; any of "frame", "index" (within the frame) and "time";
 # and "empty", true for a row that only stands for a frame without points.
 Rows = dict[str, Array]
+_FEWEST_FRAMES = 10  # A clock needs a few frames to go by.
 
 
 def take(rows: Rows, which: slice | Array) -> Rows:
@@ -32,7 +33,9 @@ def frames_from_rows(blocks: Iterable[Rows], format_name: str, clock: FrameClock
             starts = grouping.starts(rows)
             if len(rows["x"]) - starts[-1] > MAX_POINTS_PER_FRAME:
                 raise InputError(f"a frame has over {MAX_POINTS_PER_FRAME:,} points, which is the limit")
-            if len(starts) > 1:
+            if len(starts) <= _FEWEST_FRAMES:
+                starts = starts[:1]
+            else:
                 yield _piece(take(rows, slice(starts[-1])), starts[:-1], grouping, clock, Origin(format_name))
             block = {role: np.concatenate([rows[role][starts[-1] :], block[role]]) for role in block}
         rows = block

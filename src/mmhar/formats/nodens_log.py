@@ -50,7 +50,7 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
             entries = [
                 entry for line in block.decode("utf-8-sig", "replace").splitlines() if (entry := _entry(line))
             ]
-            sensors.update(entry.sensor for entry in entries)
+            sensors.update(entry.sensor for entry in entries if entry.packet)
             if not options.source and len(sensors) > 1:
                 names = ", ".join(name[:40] for name in list(sensors)[:20])
                 raise InputError(
@@ -97,13 +97,19 @@ def _entry(line: str) -> _Entry | None:
     if brace and not _FRAME.search(before):
         try:
             message = parse_message((brace + rest).rstrip(", ]").encode())
-        except InputError:
-            return None
+        except InputError:  # An entry without a packet counts as a damaged frame.
+            return _Entry("", "", b"") if _FRAME.search(rest) else None
         stamp = before if ":" in before else "".join(before.split()[:1])
         return _Entry(message.sensor.lower(), stamp, message.frame) if message.kind == "frame" else None
     frame = _FRAME.search(line)
     if not frame:
         return None
-    lead = line[: min(frame.start(), 200)]
-    cells = [cell.strip("\"' ") for cell in re.split(r"[;\t|]" if re.search(r"[;\t|]", lead) else ",", lead)]
-    return _Entry(cells[1].lower() if len(cells) > 2 else "", cells[0], from_base64(frame[0]))
+    rest = line[: frame.start()][:200] + line[frame.end() :][:200]
+    cells = [cell.strip("\"'= ") for cell in re.split(r"[;\t|]" if re.search(r"[;\t|]", rest) else ",", rest)]
+    stamp = next((cell for cell in cells if ":" in cell), "")
+    sensor = next((cell for cell in cells if re.fullmatch(r"[0-9a-fA-F]{12}", cell)), "")
+    return _Entry(
+        sensor.lower() or (cells[1] if len(cells) > 2 and cells[0] == stamp else ""),
+        stamp,
+        from_base64(frame[0]),
+    )

@@ -46,6 +46,8 @@ class ReadOptions:
             )
         if self.axes is not None:
             axes_matrix(self.axes)
+        if not isinstance(self.mount, Mount | None):
+            raise InputError(f"mount must be a Mount, such as mmhar.Mount(2, 15), not {self.mount!r}")
 
     def overridden_by(self, other: "ReadOptions") -> "ReadOptions":
         return replace(self, **{name: value for name, value in vars(other).items() if value is not None})

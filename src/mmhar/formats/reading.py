@@ -13,7 +13,8 @@ from mmhar.formats.detection import reader_for
 from mmhar.formats.options import ReadOptions, axes_matrix
 from mmhar.recording import Recording
 
-_FEW_BAD_POINTS = 0.5  # With a greater share of unreadable points, the file is being misread.
+# With more unreadable points than this number and this share, the rest cannot be trusted either.
+_FEW_BAD_POINTS, _SMALL_BAD_SHARE = 20, 0.25
 
 
 def read(path: str | os.PathLike[str], options: ReadOptions | None = None, **settings: Any) -> Recording:
@@ -40,6 +41,10 @@ def read_pieces(
         # The libraries behind the readers each have their own errors for a damaged file.
         cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0][:200]
         raise InputError(f"{path}: cannot be read: {cause or type(error).__name__}") from error
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Libraries written in Rust raise this instead.
+            raise
+        raise InputError(f"{path}: cannot be read: it is damaged") from error
 
 
 def _pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
@@ -58,7 +63,7 @@ def _pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
                 piece = piece.mounted(options.mount).without_bad_points()
         kept, skipped = kept + len(piece.points), skipped + piece.origin.skipped_points
         yield piece
-    if skipped > _FEW_BAD_POINTS * (kept + skipped):
+    if skipped > min(kept, max(_FEW_BAD_POINTS, _SMALL_BAD_SHARE * (kept + skipped))):
         raise InputError(
             f"{skipped:,} of its {kept + skipped:,} points hold NaN or something that is no number"
         )

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from mmhar.errors import InputError
-from mmhar.formats.cells import to_numbers, to_seconds
+from mmhar.formats.cells import holds_clock, to_numbers, to_seconds, uses_decimal_comma
 from mmhar.formats.clock import FrameClock
-from mmhar.formats.columns import CARTESIAN, Columns
+from mmhar.formats.columns import CARTESIAN, SPHERICAL, Columns
 from mmhar.formats.framing import Rows, frames_from_rows
 from mmhar.formats.options import ReadOptions
 from mmhar.recording import Array, Recording
@@ -24,10 +24,10 @@ def table_pieces(
     blocks: Iterable[Cells], columns: Columns, format_name: str, options: ReadOptions
 ) -> Iterator[Recording]:
     """Frames from consecutive blocks of a table's rows."""
-    converter = _Converter(columns)
+    converter = _Converter(columns, options.frame_rate)
     filled = (block for block in blocks if any(len(cells) > cells.null_count() for cells in block.values()))
     rows = map(converter.rows, filled)
-    yield from frames_from_rows(rows, format_name, converter.clock(options.frame_rate))
+    yield from frames_from_rows(rows, format_name, converter.clock)
 
 
 def blocks_of(table: pl.DataFrame, columns: Columns) -> Iterator[Cells]:
@@ -38,39 +38,36 @@ def blocks_of(table: pl.DataFrame, columns: Columns) -> Iterator[Cells]:
 class _Converter:
     """Turns cells into metres and seconds. The first block settles units that the headings leave out."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, rate_hz: float | None) -> None:
+        self.clock = FrameClock(rate_hz)
         self._columns = columns
         self._scales = {role: column.scale for role, column in columns.items() if column.scale}
         self._absent: set[str] | None = None
 
-    def clock(self, rate_hz: float | None) -> FrameClock:
-        return FrameClock(
-            rate_hz, 1.0 if self._columns.keys() & {"second"} or "time" in self._scales else None
-        )
-
     def rows(self, cells: Cells) -> Rows:
-        rows = {
-            role: to_seconds(series) if role == "time" else to_numbers(series)
-            for role, series in cells.items()
-        }
+        positions = [series for role, series in cells.items() if role in (*CARTESIAN, *SPHERICAL)]
+        comma = uses_decimal_comma(positions)
+        rows = {role: (to_seconds if role == "time" else to_numbers)(cells[role], comma) for role in cells}
         if self._absent is None:
-            self._settle(cells, rows)
-        rows = {role: values for role, values in rows.items() if role not in (self._absent or ())}
+            self._absent = self._find_absent(cells, rows)
+            self._settle_units(cells, rows)
+        rows = {role: values for role, values in rows.items() if role not in self._absent}
         for role in self._scales.keys() & rows.keys():
-            if self._scales[role] != 1 and not (role == "time" and _holds_clock(cells[role])):
+            if self._scales[role] != 1:
                 rows[role] = rows[role] * self._scales[role]
         if "second" in rows:
             rows["time"] = rows.pop("hour") * 3600.0 + rows.pop("minute") * 60.0 + rows.pop("second")
         if "nanosecond" in rows and "time" in rows:
             rows["time"] = rows["time"] + rows.pop("nanosecond") * 1e-9
-        blank = [series.is_null() for role, series in cells.items() if role in (*CARTESIAN, "range")]
-        rows["empty"] = np.logical_and.reduce([series.to_numpy() for series in blank])
+        rows["empty"] = np.zeros(len(positions[0]), bool)
+        if positions[0].null_count():
+            rows["empty"] = np.logical_and.reduce([series.is_null().to_numpy() for series in positions])
         if "range" in rows:
             rows["x"], rows["y"], rows["z"] = to_cartesian(*map(rows.pop, ("range", "azimuth", "elevation")))
         return rows
 
-    def _settle(self, cells: Cells, rows: Rows) -> None:
-        self._absent = set()
+    def _find_absent(self, cells: Cells, rows: Rows) -> set[str]:
+        absent = set()
         for role, values in rows.items():
             if np.isfinite(values).any():
                 continue
@@ -80,15 +77,22 @@ class _Converter:
                 or (role in ("frame", "time") and not len(filled))
                 or (role == "frame" and "time" in rows)
             ):
-                self._absent.add(role)
+                absent.add(role)
             elif len(filled):
                 kind = "times" if role == "time" else "numbers"
                 raise InputError(
                     f"column {self._columns[role].heading!r} holds no {kind}: "
                     f"it starts with {str(filled[0])[:40]!r}"
                 )
-        if not (rows.keys() - self._absent) & {"frame", "time", "index", "second"}:
+        if not (rows.keys() - absent) & {"frame", "time", "index", "second"}:
             raise InputError("its frame or time column is empty")
+        return absent
+
+    def _settle_units(self, cells: Cells, rows: Rows) -> None:
+        if "second" in cells or ("time" in cells and holds_clock(cells["time"])):
+            self._scales["time"] = 1.0
+        if "time" in self._scales:
+            self.clock.unit_s = 1.0
         if "range" in rows:
             widest = max(_typical_size(rows[role], 99) for role in ("azimuth", "elevation"))
             for role in ("azimuth", "elevation"):
@@ -102,12 +106,6 @@ class _Converter:
                 f"positions are about {size:.0f}, too large for metres; "
                 f"state the unit (m, cm or mm), as in --columns '{cure}'"
             )
-
-
-def _holds_clock(series: pl.Series) -> bool:
-    return series.dtype.is_temporal() or (
-        series.dtype == pl.String and series.head(50).str.contains(":").any()
-    )
 
 
 def _typical_size(values: Array, percentile: float) -> float:

@@ -4,12 +4,13 @@ import csv
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from mmhar.errors import InputError
-from mmhar.formats.blocks import text_blocks
+from mmhar.formats.blocks import parsed_ahead, text_blocks
 from mmhar.formats.columns import Columns
 from mmhar.formats.header import SAMPLE_ROWS, find_header
 from mmhar.formats.options import ReadOptions
@@ -33,7 +34,7 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
         lines = file.read(_SAMPLE_BYTES).splitlines(keepends=True)[:SAMPLE_ROWS]
         layout = _layout([line.decode("utf-8-sig", "replace") for line in lines], options.column_names)
         file.seek(sum(map(len, lines[: layout.first_line])))
-        blocks = (_cells(block, layout) for block in text_blocks(file))
+        blocks = parsed_ahead(partial(_cells, layout=layout), text_blocks(file))
         yield from table_pieces(blocks, layout.columns, "tsv" if layout.separator == "\t" else "csv", options)
 
 
@@ -110,4 +111,4 @@ def _parse(block: bytes, layout: _Layout, types: Mapping[str, type[pl.DataType]]
         truncate_ragged_lines=True,
         encoding="utf8-lossy",
     )
-    return {role: table[role] for role in types}
+    return {role: table[role].rechunk() for role in types}
