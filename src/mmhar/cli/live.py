@@ -64,7 +64,8 @@ def live(
         from mmhar.live.home_assistant import HomeAssistant
 
         settings = (site.publish or PublishSettings(url=publish or "")).changed(url=publish, ca_file=ca_file)
-        publisher = HomeAssistant(settings, model.labels, repr([name for name, _ in sensors]), feed.counts)
+        run_name = repr([(name, each.source) for name, each in sensors])
+        publisher = HomeAssistant(settings, model.labels, run_name, feed.counts)
     prepare_for_live(model)
     with ExitStack() as stack:
         outputs += _open_terminal(stack, feed, as_json, states)

@@ -111,16 +111,17 @@ def plan_sensors(
     sensors = choose_sensors(site, sources or [], sensor)
     if (config or command_port or baud) and not any(is_port(each.source or "") for _, each in sensors):
         raise InputError("--config, --command-port and --baud are for a serial port, and no source is one")
-    settings = {
-        "config": config,
-        "command_port": command_port,
-        "baud": baud,
+    for_boards = {"config": config, "command_port": command_port, "baud": baud}
+    for_all = {
         "full_data": full_data or None,
         "ca_file": ca_file,
         "frame_rate": options.frame_rate,
         "mount": options.mount and asdict(options.mount),
     }
-    return [(name, each.changed(**settings)) for name, each in sensors]
+    return [
+        (name, each.changed(**for_all, **(for_boards if is_port(each.source or "") else {})))
+        for name, each in sensors
+    ]
 
 
 def stop_on_signals(stop: Callable[[], None]) -> None:

@@ -14,7 +14,8 @@ _FORM = "write a broker as mqtt://[USER@]HOST[:PORT][/TOPIC], or with mqtts:// f
 
 
 def is_url(source: str) -> bool:
-    return "://" in source or source.lower().startswith(("mqtt:", "mqtts:"))
+    """Mistyped ones count too: as a missing file, they would be shown in full, password and all."""
+    return bool(re.match(r".*://|mqtts?:|[^/\\]{2,}:.*@", source, re.IGNORECASE))
 
 
 def is_port(source: str) -> bool:

@@ -4,8 +4,9 @@ import logging
 import threading
 import time
 from collections import Counter, deque
+from collections.abc import Callable
 from statistics import median
-from typing import Literal
+from typing import Any, Literal
 
 from mmhar.live.clock import Arrival, LiveClock
 from mmhar.live.site import SensorSettings
@@ -26,16 +27,17 @@ class Channel:
 
     def __init__(self, name: str, settings: SensorSettings, patience_s: float, wake: threading.Event) -> None:
         self.name, self.settings, self.patience_s = name, settings, patience_s
-        self.mount: Mount | None = settings.stated_mount
+        self.mount: Mount | None = settings.known_mount
         self.counts: Counter[str] = Counter()
         self.clock: LiveClock | None = None  # Without one, frames keep the times that they come with.
+        self.decode: Callable[[list[Any]], list[Arrival]] = list  # Runs in the consumer's thread.
         self.status: Status = "waiting"
         self.note = ""  # Why it is unavailable, or a warning.
         self.arrived_s = 0.0  # When the newest frame taken came in.
         self.no_points_hint = "the room was empty, or no point cloud was recorded"
         self._wake = wake
         self._room_in_queue = threading.Condition()
-        self._queue: deque[Arrival] = deque()
+        self._queue: deque[tuple[Any, int, int]] = deque()
         self._queued_frames = self._queued_points = 0
         self._failure = self._explanation = ""
         self._heard_s = time.monotonic()
@@ -46,17 +48,20 @@ class Channel:
         self._is_new = True
 
     def put(self, arrival: Arrival) -> None:
-        """Queue frames. If the consumer has fallen behind, the oldest are dropped and counted."""
+        self.put_undecoded(arrival, arrival.piece.frame_count, len(arrival.piece.points))
+
+    def put_undecoded(self, item: Any, frames: int, points: int) -> None:
+        """Queue something for `decode`. If the consumer is behind, the oldest are dropped and counted."""
         with self._room_in_queue:
             while self._is_full():
-                oldest = self._queue.popleft().piece
-                self._queued_frames -= oldest.frame_count
-                self._queued_points -= len(oldest.points)
-                self.counts["dropped"] += oldest.frame_count
-            self._queue.append(arrival)
-            self._queued_frames += arrival.piece.frame_count
-            self._queued_points += len(arrival.piece.points)
-        self._failure = self._explanation = ""
+                _, old_frames, old_points = self._queue.popleft()
+                self._queued_frames -= old_frames
+                self._queued_points -= old_points
+                self.counts["dropped"] += old_frames
+            self._queue.append((item, frames, points))
+            self._queued_frames += frames
+            self._queued_points += points
+        self._failure = ""
         self._wake.set()
 
     def wait_for_room(self, stop: threading.Event) -> None:
@@ -92,9 +97,10 @@ class Channel:
     def take(self, now_s: float) -> Recording | None:
         """All frames that are ready, with their times. `mount` has not been applied to them."""
         with self._room_in_queue:
-            arrivals, self._queue = list(self._queue), deque()
+            queued, self._queue = self._queue, deque()
             self._queued_frames = self._queued_points = 0
             self._room_in_queue.notify()
+        arrivals = self.decode([item for item, _, _ in queued]) if queued else []
         if arrivals:
             self.arrived_s = self._heard_s = arrivals[-1].arrived_s
         if self.clock:
@@ -146,7 +152,7 @@ class Channel:
                 f"about {rate_hz:.1g} frames a second is too few to recognise anything; "
                 f"it takes at least {MIN_RATE_HZ:g}, and 10 or more is best"
             )
-        if silent_s > self.patience_s and not self._queue:
+        if silent_s > self.patience_s:
             return "unavailable", self._explanation or f"it sent nothing for {self.patience_s:g} s"
         if rate_hz is None or not self._has_fresh_frames:
             return self.status, self.note

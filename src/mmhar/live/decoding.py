@@ -18,14 +18,13 @@ def load_decoder() -> None:
 
 
 class Decoding:
-    """Gives `channel` its clock and mount. What the user stated outranks `config`."""
+    """Gives `channel` its clock. A rate that the user stated outranks the one in `config`."""
 
     def __init__(self, channel: Channel, config: RadarConfig | None = None) -> None:
         config, rate = config or RadarConfig(), channel.settings.frame_rate
         self.decoder = UartDecoder(replace(config, mount=None))
         self._channel = channel
         self._clock = channel.clock = LiveClock(1 / rate if rate else config.frame_period_s, channel.counts)
-        channel.mount = channel.mount or config.mount
         channel.no_points_hint = _NO_POINT_TLV
 
     def arrival(self, piece: Recording, arrived_s: float) -> Arrival | None:

@@ -80,7 +80,7 @@ class Feed:
                 if is_review_due := now_s - reviewed_s >= _REVIEW_S:
                     reviewed_s = now_s
                 for channel in self.channels if is_review_due else busy:
-                    piece = channel.take(now_s)
+                    piece = _take(channel, now_s)
                     if channel.review(now_s) or piece is not None:
                         yield channel, piece
                 # Several frames cost little more than one, so under load they are left to gather.
@@ -93,7 +93,7 @@ class Feed:
                 thread.join(max(0.0, deadline_s - time.monotonic()))
         self._check_starts()
         for channel in self.channels:
-            if (piece := channel.take(float("inf"))) is not None:
+            if (piece := _take(channel, float("inf"))) is not None:
                 channel.review(channel.arrived_s)
                 yield channel, piece
 
@@ -110,3 +110,12 @@ class Feed:
     def _check_starts(self) -> None:
         if self.has_failed:
             raise InputError("; ".join(dict.fromkeys(list(self._failed_starts.values()))))
+
+
+def _take(channel: Channel, now_s: float) -> Recording | None:
+    try:
+        return channel.take(now_s)
+    except Exception as error:  # Whatever one sensor sends, the others must go on.
+        channel.counts["unreadable batches"] += 1
+        channel.explain(f"its frames cannot be read: {error}")
+        return None

@@ -86,12 +86,12 @@ class HomeAssistant(BrokerLink):
                 self._counts["undelivered events"] += 1
 
     def on_connected(self, client: Client) -> None:
-        log.info("publishing to %s under %s/", self.broker, self.topics.service.rpartition("/")[0])
         self._hold_until_s = time.monotonic() + self._settle_s if self._outage else 0.0
         self._outage = ""
         self._in_flight.clear()
         client.on_publish = self._on_acknowledged
         client.subscribe(self.topics.birth)
+        log.info("publishing to %s under %s/", self.broker, self.topics.service.rpartition("/")[0])
         self._forget_what_was_sent()
 
     def on_message(self, client: Client, message: MQTTMessage) -> None:

@@ -11,6 +11,7 @@ from mmhar.formats.nodens import Message, parse_message
 from mmhar.live.addresses import ROOT_TOPIC, Broker
 from mmhar.live.broker import BrokerLink, Client, MQTTMessage
 from mmhar.live.channel import Channel
+from mmhar.live.clock import Arrival
 from mmhar.live.decoding import Decoding, load_decoder
 from mmhar.live.feed import Feed
 from mmhar.live.names import safe_name
@@ -24,6 +25,7 @@ MAX_MESSAGE_BYTES = (
 )  # Room for a frame of 20,000 points. Parsing more would hold up the other sensors.
 MAX_ID_LENGTH = 128
 FULL_DATA_COMMANDS = ("CMD: PUBLISH RATE: 1\n", "CMD: FULL DATA ON. RATE: 1\n")
+_POINT_BYTES = 8
 _COMMAND_GAP_S = 0.1
 _ASK_AGAIN_S = 30.0  # A sensor may forget the setting when it restarts.
 
@@ -35,24 +37,36 @@ class _Sensor:
         self.asked_s = self.last_frame_s = -float("inf")
         self._decoding = Decoding(channel)
         self._order = FrameOrder(channel.counts)
+        channel.decode = self._decode
 
     def receive(self, message: Message, now_s: float) -> None:
         channel = self.channel
         if message.root and message.root != self.root and len(message.root) <= MAX_ID_LENGTH:
             self.root, self.asked_s = message.root, -float("inf")
-        if message.kind != "frame":
-            cure = (
-                "it has not obeyed the command for full data"
-                if channel.settings.full_data
-                else "add --full-data"
-            )
-            channel.explain(f"it sends summaries only, which hold no points; {cure}")
-        elif arrival := self._decoding.arrival(self._decoding.decoder.feed_packets([message.frame]), now_s):
+        if message.kind == "frame":
             self.last_frame_s = now_s
-            for admitted in self._order.admit(arrival):
-                channel.put(admitted)
-        else:
-            channel.explain("its frames are damaged, or in a layout that mmhar does not know")
+            channel.put_undecoded((message.frame, now_s), 1, len(message.frame) // _POINT_BYTES)
+        elif now_s - self.last_frame_s > channel.patience_s:
+            asked = channel.settings.full_data
+            cure = "it has not obeyed the command for full data" if asked else "add --full-data"
+            channel.explain(f"it sends summaries only, which hold no points; {cure}")
+
+    def _decode(self, queued: list[tuple[bytes, float]]) -> list[Arrival]:
+        """Left to the consumer, who takes several at once: a broker drops what is not read in time."""
+        packets, arrivals_s = zip(*queued, strict=True)
+        decoder = self._decoding.decoder
+        whole = self._decoding.arrival(decoder.feed_packets(packets), arrivals_s[-1])
+        if whole is None:
+            self.channel.explain("its frames are damaged, or in a layout that mmhar does not know")
+            return []
+        self.channel.explain("")
+        if self._order.is_next(whole.numbers):
+            return self._order.admit(whole)
+        singles = (
+            Arrival(whole.piece.frames(frame, frame + 1), [whole.numbers[frame]], arrivals_s[packet])
+            for frame, packet in enumerate(decoder.last_packet_indices)
+        )
+        return [admitted for single in singles for admitted in self._order.admit(single)]
 
 
 class NodensSource(BrokerLink):

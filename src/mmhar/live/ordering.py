@@ -1,6 +1,8 @@
 """A network repeats and reorders messages. Both look like a reboot at first: the frame number goes back."""
 
 from collections import Counter, OrderedDict
+from collections.abc import Sequence
+from itertools import pairwise
 
 from mmhar.live.clock import Arrival
 from mmhar.recording import PAUSE_S
@@ -18,19 +20,23 @@ class FrameOrder:
         self._behind: list[tuple[Arrival, str]] = []  # A rising run of old numbers: perhaps a new start.
         self._strange = 0
 
+    def is_next(self, numbers: Sequence[int]) -> bool:
+        """Whether these simply carry on. If not, their frames must be admitted one at a time."""
+        return all(before < after for before, after in pairwise([next(reversed(self._seen), -1), *numbers]))
+
     def admit(self, arrival: Arrival) -> list[Arrival]:
         """The arrivals to use now: this one, none, or all those since a reboot."""
-        number = arrival.numbers[0]
-        if not self._seen or number > next(reversed(self._seen)):
+        if self.is_next(arrival.numbers):
             self._forget_run()
             return [self._remember(arrival)]
 
+        [number] = arrival.numbers
         if self._behind and number == self._behind[-1][0].numbers[0]:
             self._counts["repeated"] += 1
             return []
         if self._behind and (number < self._behind[-1][0].numbers[0] or len(self._behind) >= _REMEMBERED):
             self._forget_run()
-        is_repeat = self._seen.get(number) == _content(arrival)
+        is_repeat = self._seen.get(number) == _contents(arrival)[0]
         fills_gap = number not in self._seen and number > next(iter(self._seen))
         self._behind.append((arrival, "repeated" if is_repeat else "late"))
         self._strange += not (is_repeat or fills_gap)
@@ -44,8 +50,8 @@ class FrameOrder:
         return [self._remember(each) for each, _ in run]
 
     def _remember(self, arrival: Arrival) -> Arrival:
-        self._seen[arrival.numbers[-1]] = _content(arrival)
-        if len(self._seen) > _REMEMBERED:
+        self._seen.update(zip(arrival.numbers, _contents(arrival), strict=True))
+        while len(self._seen) > _REMEMBERED:
             self._seen.popitem(last=False)
         return arrival
 
@@ -55,5 +61,6 @@ class FrameOrder:
         self._behind, self._strange = [], 0
 
 
-def _content(arrival: Arrival) -> int:
-    return hash(arrival.piece.points.tobytes())
+def _contents(arrival: Arrival) -> list[int]:
+    piece = arrival.piece
+    return [hash(piece.points[start:stop].tobytes()) for start, stop in pairwise(piece.offsets.tolist())]

@@ -52,6 +52,7 @@ class Tape:
             points = points.copy()
             points[:, :3] = piece.mount.to_sensor(points[:, :3])
         table = _table(replace(piece, points=points, times=piece.times - self._zero_s), self.frames)
+        table = table.rename({"time": "time_s"})  # Or a slow sensor's seconds would be read as milliseconds.
         self._file.write(table.write_csv(include_header=not self.frames).encode())
         self._file.flush()
         self.frames += piece.frame_count

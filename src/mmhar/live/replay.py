@@ -35,6 +35,7 @@ class ReplaySource:
         if channel is None:
             raise InputError(f"{self._path}: there are too many sensors")
         told: set[str] = set()
+        points = 0
         try:
             for piece in read_pieces(self._path, self._options):
                 for note in set(piece.origin.notes) - told:
@@ -42,12 +43,15 @@ class ReplaySource:
                     told.add(note)
                 if piece.origin.damaged_frames:
                     channel.counts["damaged"] += piece.origin.damaged_frames
+                points += len(piece.points)
                 self._play(piece, channel, feed)
                 if feed.stopping.is_set():
                     return
         except InputError as error:
             channel.fail(str(error))
             raise
+        if not points:
+            log.warning("%s: no frame held a point, so the room showed as empty", self._name)
         channel.explain("the recording has ended")
 
     def _play(self, piece: Recording, channel: Channel, feed: Feed) -> None:
@@ -60,6 +64,6 @@ class ReplaySource:
             channel.wait_for_room(feed.stopping)
             now_s = time.monotonic()
             stop = min(int(np.searchsorted(due_s, now_s, side="right")), start + _MAX_FRAMES_AT_ONCE)
-            if stop > start:
+            if stop > start and not feed.stopping.is_set():
                 channel.put(Arrival(piece.frames(start, stop), (), now_s))
             start = stop

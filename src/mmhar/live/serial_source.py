@@ -3,10 +3,8 @@
 import errno
 import threading
 import time
-from pathlib import Path
 
 from mmhar.errors import InputError, needs_extra
-from mmhar.formats.ti_config import read_config
 from mmhar.live import board
 from mmhar.live.channel import Channel
 from mmhar.live.decoding import Decoding, load_decoder
@@ -38,17 +36,15 @@ class SerialSource:
         self._one_port = bool(settings.config) and settings.command_port in (None, path)
         self._baud = settings.baud or (board.COMMAND_BAUD if self._one_port else DATA_BAUD)
         self._has_run = False
-        is_packaged = settings.config == PACKAGED_CONFIG
         if settings.command_port and not settings.config:
             raise InputError(f"{path}: a command port is for sending a .cfg; name one with --config")
-        if is_packaged and self._one_port:
+        if settings.config == PACKAGED_CONFIG and self._one_port:
             raise InputError(
                 f"{path}: an IWR6843 has a second port for commands; name it with --command-port"
             )
-        config = Path(__file__).with_name(f"{PACKAGED_CONFIG}.cfg") if is_packaged else settings.config
-        self._config = read_config(Path(config)) if config else None
+        self._config = settings.read_config() if settings.config else None
         if self._config and not self._config.lines:
-            raise InputError(f"{config}: holds no commands")
+            raise InputError(f"{settings.config}: holds no commands")
         load_decoder()
 
     def run(self, feed: Feed) -> None:

@@ -1,5 +1,6 @@
 """Recognises each sensor's frames, and tells the outputs."""
 
+import gc
 import logging
 import sys
 import uuid
@@ -142,3 +143,4 @@ def prepare_for_live(model: Model) -> None:
     rng = np.random.default_rng(0)
     frames = [rng.normal((0.05 * i, 2, 1, 0.5, 10), (0.1, 0.1, 0.4, 0.3, 1), (30, 5)) for i in range(40)]
     Recognizer(model, keep_history=False).run(Recording.from_frames(frames, np.arange(40) / 10))
+    gc.freeze()  # Otherwise each full collection walks through all the libraries' objects.

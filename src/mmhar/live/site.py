@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
 
 from mmhar.errors import InputError
+from mmhar.formats.ti_config import RadarConfig, read_config
 from mmhar.live.addresses import is_port, is_url
 from mmhar.recording import Mount
 from mmhar.room import Room, Zone
@@ -82,8 +83,16 @@ class SensorSettings(_Table):
         )
 
     @property
-    def stated_mount(self) -> Mount | None:
-        return Mount(**self.mount.model_dump()) if self.mount else None
+    def known_mount(self) -> Mount | None:
+        """`mount`, or else the `sensorPosition` in `config`."""
+        if self.mount:
+            return Mount(**self.mount.model_dump())
+        return self.read_config().mount
+
+    def read_config(self) -> RadarConfig:
+        if self.config == PACKAGED_CONFIG:
+            return read_config(Path(__file__).with_name(f"{PACKAGED_CONFIG}.cfg"))
+        return read_config(self.config) if self.config else RadarConfig()
 
     def relative_to(self, folder: Path) -> Self:
         """These settings with their relative paths counted from `folder`."""
@@ -127,7 +136,7 @@ class Site(_Table):
     def for_recording(self, sensor_name: str | None) -> tuple[Room, Mount | None, float]:
         """The room, the mount and `confirm_fall_s` for a recording made by one of the site's sensors."""
         sensor = self.sensor(sensor_name)
-        return sensor.room, sensor.stated_mount, self.confirm_fall_s
+        return sensor.room, sensor.known_mount, self.confirm_fall_s
 
 
 def load_site(path: Path | str) -> Site:

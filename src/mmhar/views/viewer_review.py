@@ -23,7 +23,7 @@ _MAX_LANES = 8
 
 class Review:
     def __init__(self, recording: Recording, recognizer: Recognizer, source: str) -> None:
-        self.recording, self.source = recording, source
+        self.recording, self.source = recording, printable(source)
         self.times = recording.times - recording.times[0]
         self.owners = recognizer.push(recording).owners
         self.result = recognizer.finish()

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import rich
 
 from mmhar.errors import InputError, needs_extra
+from mmhar.live.names import printable
 
 with needs_extra("view"):
     import viser
@@ -22,7 +23,6 @@ with needs_extra("view"):
     from websockets.http11 import Request, Response
 
 HOST = "127.0.0.1"
-DEFAULT_PORT = 8080
 _LOCAL_NAMES = (HOST, "localhost")
 # No framing, and no other server: the page would show whatever `?websocket=` names, under our origin.
 _POLICY = (
@@ -37,7 +37,7 @@ Handler = Callable[[websocket_server.ServerConnection, Request], Response | None
 class PrivateServer(viser.ViserServer):
     """Listens on `port` or, if that is taken, on the next that is free. Port 0 is any free one."""
 
-    def __init__(self, title: str, port: int = DEFAULT_PORT) -> None:
+    def __init__(self, title: str, port: int) -> None:
         rich.get_console().quiet = True  # Viser prints to standard output, which may be for JSON.
         logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
         plain_serve = websocket_server.serve
@@ -47,7 +47,7 @@ class PrivateServer(viser.ViserServer):
 
         # Viser has no hook for requests, so the guard goes in as it opens its socket.
         with _starting, patch.object(websocket_server, "serve", side_effect=guarded_serve) as serve:
-            super().__init__(HOST, port, label=title, verbose=False)
+            super().__init__(HOST, port, label=printable(title), verbose=False)
         if not serve.called:
             self.stop()
             raise InputError(f"viser {viser.__version__} cannot be kept private; install viser 1.1")

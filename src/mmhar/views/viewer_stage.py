@@ -70,13 +70,13 @@ class Stage:
         }
         self._labels: dict[str, list[viser.LabelHandle]] = {"zones": [], "people": []}
         self._panel = server.gui.add_html("")
-        self.aim(np.array([0.0, 3.0, 0.0]), 3.0)
+        self.aim(np.array([0.0, 3.0, 0.0]), 4.0)
 
     def aim(self, middle: Array, reach_m: float) -> None:
         """Point the camera of new clients at this spot on the floor, from behind and above the radar."""
         camera = self._server.initial_camera
         camera.look_at = tuple(middle + np.array([0, -0.3, 0.7]))
-        camera.position = tuple(middle + reach_m * np.array([0.3, -1.5, 0.85]))
+        camera.position = tuple(middle + reach_m * np.array([0.2, -1.6, 1.35]))
         camera.fov = math.radians(48)
 
     def set_room(self, room: Room, mount: Mount | None, floor_m: float = 0.0) -> None:
@@ -92,7 +92,7 @@ class Stage:
         edges = [(self._edges_of(zone), colour) for zone, _, colour in zones]
         self._draw_lines("zones", edges)
         captions = [f"{printable(zone.name)} ({kind})" if zone.name else kind for zone, kind, _ in zones]
-        self._write("zones", captions, [lines.min(axis=(0, 1)) for lines, _ in edges], scale=0.8)
+        self._write("zones", captions, [_front_of(lines) for lines, _ in edges], scale=0.8)
 
     def show(self, xyz: Array, owners: Array, figures: Sequence[Figure] | None, note: str = "") -> None:
         """Draw points by their person. `figures` is None when nothing is known, which is no empty room."""
@@ -171,6 +171,11 @@ def _people_html(figures: Sequence[Figure] | None, note: str) -> str:
     ]
     alarms = [banner(f"Person {each.id} is down") for each in figures if each.down]
     return "".join([*alarms, block("".join(rows) or "Nobody is there."), block(escape(printable(note)))])
+
+
+def _front_of(edges: Array) -> Array:
+    """The middle of a box's nearest edge on the floor."""
+    return np.array([edges[..., 0].mean(), *edges.min(axis=(0, 1))[1:]])
 
 
 def _joined(positions: Array) -> Array:
