@@ -71,7 +71,7 @@ def models(
 
     names = [name.strip() for name in ",".join(arch or networks.names()).split(",")]
     if not all(names):
-        raise InputError(f"--arch: a name is empty; choose from {', '.join(networks.names())}")
+        raise InputError("--arch: a name is empty")
     recipes = recipes_for(names, range(seed, seed + seeds), updates)
     dataset = load_dataset(data)
     plan = Plan.of(dataset.rows, split, seed)

@@ -35,7 +35,7 @@ def paper_study(
     scenes: Scenes = paper_scenes,
 ) -> dict[str, Any]:
     """Simulate, split, train and test once for each seed, and pool the test samples."""
-    updates = updates or DEFAULT_UPDATES
+    updates = DEFAULT_UPDATES if updates is None else updates
     Recipe(updates=updates)  # Refuses a bad number before the long work.
     pooled: dict[str, list[Prediction]] = {}
     work = partial(_generation, updates=updates, classes=classes, scenes=scenes)
