@@ -52,6 +52,7 @@ SAVED = {
     "rows of separators": lambda text: text.replace("\n", "\n,,,,,,\n"),
     "title": lambda text: "Kitchen, 3 March; take 2\n\n" + text,
     "title of numbers": lambda text: "2024,3,15\n" + text,
+    "title like ROS text": lambda text: "header: kitchen\n" + text,
     "upper case": str.upper,
     "footer": lambda text: text + "end of capture\n",
     "repeated header": lambda text: text.replace("\n30,", "\nframe,time,x,y,z,doppler,snr\n30,", 1),

@@ -15,6 +15,8 @@ TI_MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
 TI_MAGIC_BASE64 = b"AgEEAwYFCA"
 _HEAD_BYTES = 1 << 16
 _LONGEST_PREAMBLE = (1 << 20) + 64  # A capture may start just after the start of the longest packet.
+_NODENS = re.compile(rb'"(addr|sensorID)"\s*:|addr\W+(num_occ|full data)', re.IGNORECASE)
+_ROSTOPIC = re.compile(rb"^point_id:|^header:\s+(seq|stamp):", re.MULTILINE)
 _CHUNK = re.compile(r"(phistbytes|replay)_(\d+)\.(bin|json)", re.IGNORECASE)
 
 
@@ -100,10 +102,10 @@ def _text_reader(head: bytes) -> Reader:
         raise InputError("is empty")
     if head.startswith(b"version https://git-lfs"):
         raise InputError("is a Git LFS pointer, not the recording itself; run git lfs pull")
-    if TI_MAGIC_BASE64 in head or re.search(rb'(?i)"(addr|sensorID)"\s*:|time"?\W+addr"?\W', head[:4096]):
+    if TI_MAGIC_BASE64 in head or _NODENS.search(head[:4096]):
         return Reader("nodens_log")
     if re.match(rb'\{\s*"|\[\s*\{', head):
         return Reader("ti_json")
-    if re.search(rb"(?m)^\s*(point_id|header):", head[:4096]):
+    if _ROSTOPIC.search(head[:4096]):
         return Reader("rostopic", axes="ros")
     return Reader("text_table", axes="ros" if b"field.x" in head[:4096] else None)
