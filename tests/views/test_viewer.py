@@ -129,7 +129,7 @@ def test_a_correction_saves_that_person_alone_and_can_be_corrected_again(review,
     assert row.path.parent == other.path.parent == tmp_path / "data"
     assert row.end_s - row.start_s == pytest.approx(segment.end_s - segment.start_s, abs=0.01)
     [found] = Recognizer().run(read(row.path)).people
-    assert np.hypot(found.x - person.x, found.y - person.y) < 1
+    assert np.hypot(*(person.path[:, 1:3] - (found.x, found.y)).T).min() < 0.3
     assert "<i>" not in review.timeline_html(fall.time_s)
     for label in ("", "a+b", "a\nb"):
         with pytest.raises(InputError, match="label"):
