@@ -24,7 +24,7 @@ def write_paper_report(path: Path, study: dict[str, Any]) -> None:
 def write_clustering_plot(path: Path, study: dict[str, Any]) -> None:
     with plain_style(), replacing(path) as scratch:
         figure = Figure((11, 7), layout="constrained")
-        above, below = figure.subfigures(2, height_ratios=(3, 2))
+        above, below = figure.subfigures(2, height_ratios=(3, 2), squeeze=False).flat
         _draw_search(above.subplots(), study)
         below.suptitle("One held-out frame from above; noise and the smallest clusters are grey")
         points, examples = np.array(study["example"]["points"]), study["example"]["labels"]
@@ -38,9 +38,9 @@ def write_clustering_plot(path: Path, study: dict[str, Any]) -> None:
 
 def _draw_search(axes: Axes, study: dict[str, Any]) -> None:
     grid, radii, minimums = np.array(study["grid"]), study["radii_m"], study["min_points"]
-    image = axes.imshow(grid, cmap="Blues", origin="lower", aspect="auto")
+    axes.imshow(grid, cmap="Blues", origin="lower", aspect="auto")
     for (row, column), share in np.ndenumerate(grid):
-        ink = "white" if image.norm(share) > 0.6 else "black"
+        ink = "white" if share > grid.min() + 0.6 * np.ptp(grid) else "black"
         axes.text(column, row, f"{100 * share:.1f}", ha="center", va="center", color=ink)
     corner = radii.index(study["best"]["radius_m"]) - 0.5, minimums.index(study["best"]["min_points"]) - 0.5
     axes.add_patch(Rectangle(corner, 1, 1, fill=False, color=person_colour(2), linewidth=3, clip_on=False))

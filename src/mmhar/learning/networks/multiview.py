@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from mmhar.learning.networks._points import OverPoints, cell_shares, rasterise
 
-_CELLS = 9  # Along each side of a view.
-_CHANNELS = 16
+_CELLS = 7  # Along each side of a view.
+_CHANNELS = 8
 _VIEWS = tuple(combinations(range(3), 2))
 
 
@@ -16,7 +16,7 @@ def _view_network() -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(2, _CHANNELS, 3, stride=2),
         nn.ReLU(),
-        nn.Conv2d(_CHANNELS, _CHANNELS, 2, stride=2),
+        nn.Conv2d(_CHANNELS, _CHANNELS, 2),
         nn.ReLU(),
         nn.Flatten(),
     )

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from mmhar.learning.networks._points import OverPoints, cell_shares, rasterise
 
 _ALONG, _ACROSS, _UP = 5, 7, 9  # Cells of 23 to 30 cm.
-_CHANNELS = 16
+_CHANNELS = 8
 
 
 class Architecture(OverPoints):
