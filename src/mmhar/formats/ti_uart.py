@@ -50,7 +50,7 @@ class UartDecoder:
         self.frame_period_s = frame_period_s or self.config.frame_period_s or 1 / ASSUMED_RATE_HZ
         self.last_frame_numbers: Array = _NO_PACKETS  # As the sensor numbered the frames just returned.
         self.last_packet_indices: Array = _NO_PACKETS  # After `feed_packets`, which packet gave each frame.
-        self._pending = bytearray()
+        self._pending = b""
         self._angles = payloads.angle_tables()
         self._state = np.zeros(_CLAIMED + 1, np.int64)
         self._state[[_HEADER, _LAYOUT]] = NO_POINTS
@@ -67,7 +67,7 @@ class UartDecoder:
     def feed_packets(self, packets: Sequence[bytes]) -> Recording:
         """Decode packets that each came in a message of their own, and so may lack their last bytes."""
         ends = np.cumsum([0, *map(len, packets)], dtype=np.int64)
-        return self._decode(np.frombuffer(bytearray().join(packets), np.uint8), ends, final=True)[0]
+        return self._decode(np.frombuffer(b"".join(packets), np.uint8), ends, final=True)[0]
 
     @property
     def frames(self) -> int:
@@ -105,8 +105,7 @@ class UartDecoder:
 
     def _decode_pending(self, final: bool) -> Recording:
         piece, used = self._decode(np.frombuffer(self._pending, np.uint8), _NO_PACKETS, final)
-        if used:
-            self._pending = self._pending[used:]
+        self._pending = self._pending[used:]
         return piece
 
     def _decode(self, data: Array, ends: Array, final: bool) -> tuple[Recording, int]:
@@ -199,8 +198,9 @@ def _decode(
     state[_SKIPPED] += max(0, used - claimed)
     state[_CLAIMED] = max(0, claimed - used)
     state[_SEARCHED] = 0 if final else state[_SEARCHED]
+    found = points[: frames[frame_count, _END]]
     return (
-        points[: frames[frame_count, _END]].copy(),
+        found if 4 * len(found) > len(points) else found.copy(),  # A copy lets a roomy buffer go.
         frames[: frame_count + 1].copy(),
         tracks[:track_count].copy(),
         used,
