@@ -191,7 +191,7 @@ class Recording:
         finite = np.isfinite(self.points)
         if finite.all():
             return self
-        keep = finite.all(axis=1)
+        keep = np.asarray(finite.all(axis=1))
         skipped = self.origin.skipped_points + int((~keep).sum())
         return replace(self.select(keep), origin=replace(self.origin, skipped_points=skipped))
 

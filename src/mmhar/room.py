@@ -25,7 +25,7 @@ class Zone:
     def contains(self, xyz: Array) -> Array:
         """For each row of (n, 3) positions, whether it lies in the box."""
         low, high = zip(self.x, self.y, self.z, strict=True)
-        return ((xyz >= low) & (xyz <= high)).all(axis=1)
+        return np.asarray(((xyz >= low) & (xyz <= high)).all(axis=1))
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 from numba import njit
 
+from mmhar.learning.examples import Example
 from mmhar.recording import DOPPLER, Array, X, Y, Z
 from mmhar.results import ACTIONS, OTHER, POSTURES
 from mmhar.tracking.clutter import WEIGHT
@@ -18,6 +20,19 @@ def mirrored_label(label: str, labels: tuple[str, ...]) -> str | None:
     sides = {"left": "right", "right": "left", "Left": "Right", "Right": "Left"}
     twin = re.sub("|".join(sides), lambda match: sides[match[0]], label)
     return twin if twin != label and twin in labels else None
+
+
+def on_the_spot(walk: Example) -> Example:
+    """A walk with its travel taken out. It teaches that swinging limbs alone are `other`."""
+    (person,) = walk.people
+    points = person.points.copy()
+    starts, stops = (person.times.searchsorted(person.times + seconds) for seconds in (-0.5, 0.5))
+    for column in (X, Y, DOPPLER):
+        sums = np.concatenate([[0], points[:, column].cumsum(dtype=np.float64)])
+        points[:, column] -= (sums[stops] - sums[starts]) / (stops - starts)
+    points[:, Y] += np.hypot(person.points[:, X], person.points[:, Y]).mean()
+    segments = (replace(s, activity=OTHER) if s.activity == "walk" else s for s in walk.segments)
+    return Example((replace(person, points=points),), (OTHER,), tuple(segments))
 
 
 @njit(cache=True, nogil=True, fastmath=True)

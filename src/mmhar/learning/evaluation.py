@@ -38,9 +38,8 @@ class Plan:
         folds = make_folds(rows, split, seed)
         for fold in folds:
             if not fold.test or (trains and not fold.train):
-                raise InputError(
-                    f"--split {split}: fold {fold.name} leaves nothing to {'train' if fold.test else 'test'} on"
-                )
+                lacking = "train" if fold.test else "test"
+                raise InputError(f"--split {split}: fold {fold.name} leaves nothing to {lacking} on")
         return cls(split, folds)
 
 
@@ -87,8 +86,8 @@ def evaluate(
 def _run_fold(job: tuple[Corpus, Corpus, Recipe | Model, Windows | None]) -> tuple[list[Prediction], Tally]:
     training, test, method, windows = job
     if isinstance(method, Recipe):
-        with _one_thread():
-            method = train(training, replace(method, window_s=windows and windows.length_s))
+        with one_thread():
+            method = train(training, replace(method, window_s=windows.length_s if windows else None))
     predictions, timelines = predict(method, test, windows)
     intervals = Tally()
     rows_by_path = test.rows_by_path()
@@ -101,7 +100,7 @@ def _run_fold(job: tuple[Corpus, Corpus, Recipe | Model, Windows | None]) -> tup
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Folds share the cores; and with one thread each, results do not depend on where they run."""
     import torch
 
@@ -135,7 +134,8 @@ def _warnings(corpus: Corpus, plan: Plan, method: Recipe | Model) -> list[str]:
         *start.settings.provenance.get("sets", ()),
     ):
         warnings.append(
-            f"{start.short_name} was trained on a set named {corpus.root.name!r}: if it is this one, the score is too high."
+            f"{start.short_name} was trained on a set named {corpus.root.name!r}: "
+            "if it is this one, the score is too high."
         )
     if isinstance(method, Recipe) and not method.scene:
         for fold in plan.folds:

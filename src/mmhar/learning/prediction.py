@@ -11,7 +11,7 @@ from mmhar.errors import InputError
 from mmhar.formats.dataset import Row
 from mmhar.learning.corpus import Corpus, Take, is_timed, person_rank
 from mmhar.learning.training import MAX_WINDOW_S
-from mmhar.recognition.features import describe, ending
+from mmhar.recognition.features import FRESHNESS, describe, ending
 from mmhar.recognition.model import MAX_SCENE_PEOPLE, Model
 from mmhar.recognition.recognizer import Recognizer, scene_verdict
 from mmhar.recognition.timeline import Timeline
@@ -134,7 +134,7 @@ def _read(model: Model, trace: Trace) -> Timeline:
     features = np.concatenate([rows, ending(model.width, settings.look_ahead_steps)])
     scores = model.run(features[None], model.initial_state())[0][0, settings.look_ahead_steps :]
     timeline = Timeline(settings, 0)
-    for index, probability in timeline.decode(scores, rows.any(axis=1)) + timeline.flush():
+    for index, probability in timeline.decode(scores, rows[:, FRESHNESS] > 0) + timeline.flush():
         timeline.extend(timeline.label(index), probability)
     return timeline
 

@@ -11,6 +11,7 @@ import numpy as np
 from mmhar.errors import InputError
 from mmhar.formats import ReadOptions
 from mmhar.formats.dataset import Dataset, Row, load_dataset
+from mmhar.learning.augmentation import on_the_spot
 from mmhar.learning.batches import balanced
 from mmhar.learning.corpus import Corpus, load_corpus
 from mmhar.learning.examples import Example
@@ -38,8 +39,8 @@ SETS = {
     "sparse": RealSet(0.02, left_out=("bow",)),  # A bow is not picking up, but too like it to be `other`.
     "still": RealSet(0.02, left_out=("squatting",)),
 }
-_COMPOSED_SHARE, _SIMULATED_SHARE = 0.1, 0.48
-_UPDATES = 12_000
+_COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE = 0.12, 0.48, 0.04
+_UPDATES = 9000
 _UPDATES_PER_ROOM = 15
 _SETTLED_S = 12.0  # By then, the person in each `still` recording has reached their place.
 
@@ -71,8 +72,18 @@ def train(corpora: Mapping[str, Corpus], recipe: Recipe, progress: Progress | No
     if "daily" in corpora:
         composed = _composed_examples(actor_pools(corpora["daily"]), rooms, recipe.seed)
         examples += balanced(list(composed), _COMPOSED_SHARE)
-    facts = {"labels": LABELS, "channels": ("x", "y", "z"), "timeline": True}
-    return fit(examples, recipe, progress, **facts, provenance={"sets": list(corpora)})
+    walks = [example for example in examples if example.labels == ("walk",)]
+    examples += balanced(list(map(on_the_spot, walks)), _ON_THE_SPOT_SHARE)
+    provenance = {"sets": list(corpora)}
+    return fit(
+        examples,
+        recipe,
+        progress,
+        labels=LABELS,
+        channels=("x", "y", "z"),
+        timeline=True,
+        provenance=provenance,
+    )
 
 
 def _real_examples(corpus: Corpus, real_set: RealSet) -> Iterator[Example]:
@@ -95,7 +106,7 @@ def actor_pools(daily: Corpus) -> list[Pool]:
 def _composed_examples(pools: Sequence[Pool], count: int, seed: int) -> Iterator[Example]:
     rng = np.random.default_rng(seed)
     for index in range(count // 3):
-        pool = pools[rng.integers(len(pools))]
+        pool = pools[int(rng.integers(len(pools)))]
         if index % 3 == 0:
             labels = [label for label, actors in pool.items() for _ in actors]
             actors = [actor for actors in pool.values() for actor in actors]

@@ -60,9 +60,8 @@ def grammar(labels: tuple[str, ...], knows_postures: bool) -> tuple[Array, Array
 class Decoder:
     """One person's labels. Step i comes out once step i + DELAY_STEPS has gone in, or on `flush`."""
 
-    def __init__(self, labels: tuple[str, ...], knows_postures: bool, temperature: float) -> None:
+    def __init__(self, labels: tuple[str, ...], knows_postures: bool) -> None:
         self._states, self._costs, self._is_posture = grammar(labels, knows_postures)
-        self._temperature = temperature
         # Starting in the midst of something costs as much as changing to it.
         at_rest = self._is_posture[self._states] if knows_postures else self._states == UNSURE
         self._totals = -self._costs[at_rest].min(axis=0)
@@ -75,7 +74,6 @@ class Decoder:
         settled = _decode(
             scores,
             seen,
-            self._temperature,
             self._steps,
             self._states,
             self._costs,
@@ -97,7 +95,6 @@ class Decoder:
 def _decode(
     scores: Array,
     seen: Array,
-    temperature: float,
     steps_before: int,
     states: Array,
     costs: Array,
@@ -117,7 +114,7 @@ def _decode(
             top = max(top, scores[step, label])
         total = still = 0.0
         for label in range(len(chances)):
-            chances[label] = math.exp((scores[step, label] - top) / temperature)
+            chances[label] = math.exp(scores[step, label] - top)
             total += chances[label]
             still += chances[label] * is_posture[label]
         for label in range(len(chances)):

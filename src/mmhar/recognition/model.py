@@ -33,7 +33,6 @@ class ModelSettings(BaseModel, frozen=True):
     look_ahead_steps: int = Field(ge=0, le=100)  # An output describes the step this far back.
     timeline: bool = False  # Whether it learned postures and actions moment by moment.
     scene: bool = False  # Whether a label describes everyone together.
-    temperature: float = Field(default=1.0, gt=0)  # Scores are divided by this to calibrate confidence.
     provenance: dict[str, Any] = {}
 
     @property

@@ -9,8 +9,9 @@ from mmhar.tracking.tracker import Tracked
 
 class RecentPoints:
     def __init__(self) -> None:
-        self._points = np.empty((0, COLUMNS), np.float32)
-        self._times, self._serials = np.empty(0), np.empty(0, np.int64)
+        self._points: Array = np.empty((0, COLUMNS), np.float32)
+        self._times: Array = np.empty(0)
+        self._serials: Array = np.empty(0, np.int64)
         self._count = 0
         self._needed_from = 0.0
 

@@ -174,7 +174,7 @@ def scene_verdict(model: Model, pooled_scores: list[Array]) -> tuple[str, float]
         scores.reshape(-1, len(model.labels))[scene_place(position, len(pooled_scores))]
         for position, scores in enumerate(pooled_scores)
     ]
-    chances = softmax(np.sum(votes, axis=0) / model.settings.temperature)
+    chances = softmax(np.sum(votes, axis=0))
     return model.labels[int(np.argmax(chances))], max(chances)
 
 

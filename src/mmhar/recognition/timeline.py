@@ -12,6 +12,7 @@ from mmhar.recording import Array
 from mmhar.results import OTHER, POSTURES
 
 _SURE = 0.5
+_FEWEST_STEPS = 6  # Anything shorter is not the main thing that someone did.
 
 
 @dataclass(slots=True)
@@ -40,7 +41,7 @@ class Timeline:
         self.runs: list[Run] = []
         self.next_step = self._first_step = first_step
         self._settings, self._keep_history = settings, keep_history
-        self._decoder = Decoder(settings.labels, settings.timeline, settings.temperature)
+        self._decoder = Decoder(settings.labels, settings.timeline)
         self._pooled = np.zeros(settings.outputs)
 
     def decode(self, scores: Array, seen: Array) -> list[list[float]]:
@@ -81,19 +82,20 @@ class Timeline:
     def main_activity(self) -> tuple[str, float]:
         """The main thing done, and the confidence in it."""
         labels = self._settings.labels
-        chances = dict(zip(labels, softmax(self.pooled_scores / self._settings.temperature), strict=True))
+        chances = dict(zip(labels, softmax(self.pooled_scores), strict=True))
         likeliest = max(labels, key=chances.__getitem__)
         if not self._settings.timeline or not self.runs:
             return likeliest, chances[likeliest]
         steps: Counter[str] = Counter()
         for run in self.runs:
             steps[run.activity] += run.steps
+        moves = [label for label in steps if label not in POSTURES and steps[label] >= _FEWEST_STEPS]
         if "fall" in steps:
             activity = "fall"
         elif chances[likeliest] > _SURE and likeliest not in ("fall", *POSTURES):
             activity = likeliest
-        elif set(steps) - {OTHER, *POSTURES}:
-            activity = max((label for label in steps if label not in POSTURES), key=chances.__getitem__)
+        elif set(moves) - {OTHER}:
+            activity = max(moves, key=chances.__getitem__)
         else:
             activity = steps.most_common(1)[0][0]
         own = [run for run in self.runs if run.activity == activity]

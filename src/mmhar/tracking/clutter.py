@@ -15,10 +15,10 @@ COLUMNS = 7
 _ECHO_M = 0.36  # Coupling between the antennas, and the radome, give points this near.
 _FARTHEST_M = 100.0
 _STILL_M_S = 0.01
-_CELL_M = 0.2
+_CELL_RANGE_M, _CELL_ACROSS_M = 0.05, 0.35  # Furniture keeps its range far better than its angle.
 _CELLS = 1 << 14
 _MEMORY_S = 20.0
-_FIXTURE_SHARE = 0.12  # A cell with a still point in this share of frames holds furniture.
+_FIXTURE_SHARE = 0.15  # A cell with a still point in this share of frames holds furniture.
 _STILL_WEIGHT = 0.3  # Where the radar reports Doppler, a still point proves little.
 
 _SCENE = np.dtype([("time", "f8"), ("frames", "f8"), ("has_doppler", "?")], align=True)
@@ -62,7 +62,8 @@ def _weigh(
             if speed > _STILL_M_S:
                 scene.has_doppler = True
             else:
-                cell = (math.floor(x / _CELL_M) * 131 + math.floor(y / _CELL_M)) & (_CELLS - 1)
+                distance = math.sqrt(x * x + y * y + (z if math.isnan(sensor_height) else rise) ** 2)
+                cell = (int(distance / _CELL_RANGE_M) * 61 + math.floor(x / _CELL_ACROSS_M)) & (_CELLS - 1)
                 if cells[cell, 1] != now or cells[cell, 0] == 0:
                     cells[cell, 0] = cells[cell, 0] * math.exp((cells[cell, 1] - now) / _MEMORY_S) + 1
                     cells[cell, 1] = now

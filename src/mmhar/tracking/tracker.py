@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmhar.recording import Array, Recording
-from mmhar.tracking import tracks
+from mmhar.tracking import records, tracks
 from mmhar.tracking.clustering import PAPER_EPS_M, PAPER_MIN_POINTS, cluster_frames
 from mmhar.tracking.clutter import ClutterMap
 
+_FIRST_PERIOD_S = 0.06  # A guess, until frames have come.
 _CHANGES_PER_FRAME = 6  # A frame starts at most 3 tracks, and each enters and ends once.
 
 
@@ -21,7 +22,7 @@ class Tracked:
     serials: Array  # (n,) the track of each point, or 0; a track has one before it is known as a person
     people: Array  # (n,) the person of each point as known at that frame, or 0
     rows: Array  # (n,) where each point stands in the piece
-    changes: Array  # tracks.CHANGE records: who entered and who ended, in order of time
+    changes: Array  # records.CHANGE records: who entered and who ended, in order of time
 
 
 class Tracker:
@@ -29,15 +30,16 @@ class Tracker:
 
     def __init__(self) -> None:
         self._clutter = ClutterMap()
-        self._tracks = np.zeros(tracks.MAX_TRACKS, tracks.TRACK)
-        self._clock = np.array([(0.0, 0.06, 0, 0)], tracks.CLOCK)
+        self._tracks = np.zeros(tracks.MAX_TRACKS, records.TRACK)
+        self._clock = np.zeros(1, records.CLOCK)
+        self._clock["period"] = _FIRST_PERIOD_S
 
     def push(self, piece: Recording, times: Array) -> Tracked:
         """Follow people through `piece`, whose frames come at `times`: seconds from the first frame pushed."""
         points, xyz, offsets, point_times, rows = self._clutter.weigh(piece, times)
         clusters = cluster_frames(xyz, offsets, PAPER_EPS_M, PAPER_MIN_POINTS)
         serials, people = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
-        changes = np.empty(2 * tracks.MAX_TRACKS + _CHANGES_PER_FRAME * len(times), tracks.CHANGE)
+        changes = np.empty(2 * tracks.MAX_TRACKS + _CHANGES_PER_FRAME * len(times), records.CHANGE)
         height = float(piece.mount.height_m) if piece.mount else 0.0
         logged = tracks.follow(
             points, offsets, times, clusters, height, self._tracks, self._clock, changes, serials, people
@@ -47,7 +49,7 @@ class Tracker:
     def remaining(self) -> Array:
         """A change that ends each person who is still there, as if they were seen until now."""
         present = self._tracks[(self._tracks["serial"] > 0) & (self._tracks["person"] > 0)]
-        changes = np.zeros(len(present), tracks.CHANGE)
+        changes = np.zeros(len(present), records.CHANGE)
         for name in ("serial", "person", "born", "movement"):
             changes[name] = present[name]
         changes["kind"] = tracks.ENDED

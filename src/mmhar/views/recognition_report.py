@@ -51,7 +51,8 @@ def write_recognition_report(path: Path, sections: Sequence[Section]) -> None:
 def draw(result: Result) -> Figure:
     lanes = _lanes(result.people)
     figure = Figure((11.5, max(3.8, 1.0 + 1.05 * len(lanes))), layout="constrained")
-    left, right = figure.subfigures(1, 2, width_ratios=(1, 1.9))
+    columns = figure.add_gridspec(1, 2, width_ratios=(1, 1.9))
+    left, right = figure.add_subfigure(columns[0]), figure.add_subfigure(columns[1])
     _top_view(left.subplots(), result)
     unit, seconds = (
         ("h", 3600) if result.duration_s > 7200 else ("min", 60) if result.duration_s > 600 else ("s", 1)

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from mmhar.learning.corpus import Corpus
-from mmhar.learning.evaluation import Plan, _one_thread
+from mmhar.learning.evaluation import Plan, one_thread
 from mmhar.learning.prediction import Prediction, predict
 from mmhar.learning.scoring import class_scores
 from mmhar.learning.splits import leak_warnings
@@ -77,7 +77,7 @@ def _summary(corpus: Corpus, by_seed: dict[int, list[_Run]]) -> dict[str, Any]:
 
 def _run(job: tuple[Corpus, Corpus, Recipe]) -> _Run:
     training, test, recipe = job
-    with _one_thread():
+    with one_thread():
         started = time.thread_time()
         model = train(training, recipe)
         training_s = time.thread_time() - started

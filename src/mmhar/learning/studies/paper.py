@@ -7,7 +7,7 @@ from typing import Any
 
 from mmhar.formats.dataset import Row
 from mmhar.learning.corpus import Corpus, Take
-from mmhar.learning.evaluation import _one_thread
+from mmhar.learning.evaluation import one_thread
 from mmhar.learning.prediction import Prediction
 from mmhar.learning.scoring import head_count_scores, predicted_class
 from mmhar.learning.splits import make_folds
@@ -68,7 +68,7 @@ def _generation(seed: int, updates: int, classes: Classes, scenes: Scenes) -> di
         else:
             takes[row.path] = Take.of(scene.recording, keep_recording=False)
     training = Corpus(_LAYOUT.root, fold.train, takes, _LAYOUT.unordered_counts)
-    with _one_thread():
+    with one_thread():
         models = {
             "lstm": train(training, Recipe("lstm", scene=True, updates=updates, seed=seed)),
             "default": train(training, Recipe(updates=updates, seed=seed)),
