@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,19 @@ def real_data():
         return Path(root) / name
 
     return folder
+
+
+@pytest.fixture
+def mmhar_cli(monkeypatch, capsys, tmp_path):
+    """Runs the command line in this process, in a scratch folder. Gives the status and both outputs."""
+    from mmhar.cli.app import main
+
+    def run(*arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["mmhar", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return (stop.value.code, *capsys.readouterr())
+
+    return run

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, TypeVar
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 
 from mmhar.errors import InputError, needs_extra
 
@@ -40,8 +41,8 @@ def each(
     items = list(items)
     if len(items) < 2:
         return map(work, items)
-    jobs = (delayed(work)(item) for item in items)
-    try:
-        return Parallel(prefer=prefer, return_as="generator", max_nbytes=None)(jobs)
-    except ValueError:  # Dask's backend gives its outcomes only all at once.
-        return iter(Parallel(prefer=prefer)(jobs))
+    # The count is passed on, or joblib would answer a preference for threads with only one.
+    settings = {"n_jobs": effective_n_jobs(None), "prefer": prefer, "max_nbytes": None}
+    streams = get_active_backend()[0].supports_return_generator  # Dask's gives everything at the end.
+    parallel = Parallel(return_as="generator" if streams else "list", **settings)
+    return iter(parallel(delayed(work)(item) for item in items))

@@ -27,7 +27,7 @@ def write_text(pieces: Iterable[Recording], path: Path, separator: str) -> None:
     first_frame = 0
     with path.open("wb") as file:
         for number, piece in enumerate(pieces):
-            _table(piece, first_frame).write_csv(file, include_header=number == 0, separator=separator)
+            as_table(piece, first_frame).write_csv(file, include_header=number == 0, separator=separator)
             first_frame += piece.frame_count
 
 
@@ -39,7 +39,7 @@ def write_parquet(pieces: Iterable[Recording], path: Path) -> None:
         first_frame = 0
         for piece in pieces:
             parts.append(Path(folder, f"{len(parts)}.parquet"))
-            table = _table(piece, first_frame).with_columns(_track_column(piece))
+            table = as_table(piece, first_frame).with_columns(_track_column(piece))
             table.write_parquet(parts[-1], compression="lz4", row_group_size=_GROUP_ROWS)
             bare = piece.frames(0, 0)
             summary = Recording.concatenate([summary, bare] if len(parts) > 1 else [bare])
@@ -100,7 +100,7 @@ def _piece(table: pl.DataFrame, channels: tuple[str, ...], mount: Mount | None, 
     return piece.without_bad_points()
 
 
-def _table(piece: Recording, first_frame: int) -> pl.DataFrame:
+def as_table(piece: Recording, first_frame: int) -> pl.DataFrame:
     rows = np.maximum(piece.counts, 1)
     values = np.full((len(CHANNELS), rows.sum()), np.nan, np.float32)
     values[:, np.repeat(piece.counts > 0, rows)] = piece.points.T

@@ -45,7 +45,7 @@ def distort(
     may_lose_doppler: bool,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """New points, and times made `stretch` times as long. `radar_variety` is how often to mimic each fault."""
+    """New points, and times made `stretch` times as long. `radar_variety` is each quirk's chance."""
     size = math.exp(rng.uniform(-0.15, 0.15))
     height = size * math.exp(rng.uniform(-0.2, 0.2))
     width = size * math.exp(rng.uniform(-0.12, 0.12)) * (-1 if mirror else 1)

@@ -10,7 +10,7 @@ from pathlib import Path
 from mmhar.errors import InputError
 from mmhar.files import check_output
 from mmhar.formats import read_pieces, write_pieces
-from mmhar.formats.native import _table
+from mmhar.formats.native import as_table
 from mmhar.live.channel import Channel
 from mmhar.live.feed import Feed
 from mmhar.live.names import safe_name
@@ -51,7 +51,7 @@ class Tape:
         if piece.mount:
             points = points.copy()
             points[:, :3] = piece.mount.to_sensor(points[:, :3])
-        table = _table(replace(piece, points=points, times=piece.times - self._zero_s), self.frames)
+        table = as_table(replace(piece, points=points, times=piece.times - self._zero_s), self.frames)
         table = table.rename({"time": "time_s"})  # Or a slow sensor's seconds would be read as milliseconds.
         self._file.write(table.write_csv(include_header=not self.frames).encode())
         self._file.flush()

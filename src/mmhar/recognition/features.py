@@ -50,6 +50,10 @@ def step_of(time_s: float) -> int:
     return math.floor(time_s / STEP_S + _STEP_PHASE)
 
 
+def end_of(step: int) -> float:
+    return (step + 1 - _STEP_PHASE) * STEP_S
+
+
 class Describer:
     """Turns one person's points into rows, a stretch of steps at a time."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmhar.recognition.clock import Clock
 from mmhar.recognition.falls import FallWatch
-from mmhar.recognition.features import FRESHNESS, STEP_S, Describer, ending, step_of
+from mmhar.recognition.features import FRESHNESS, STEP_S, Describer, end_of, ending, step_of
 from mmhar.recognition.model import Model
 from mmhar.recognition.timeline import Timeline
 from mmhar.recording import Array
@@ -44,8 +44,8 @@ class Follower:
         self._lead_in = settings.look_ahead_steps  # The first scores describe no step.
         self._resting = False
 
-    def absorb(self, features: Array, centres: Array, scores: Array) -> list[Event]:
-        """Take in the network's scores for the steps that the describer has just given."""
+    def absorb(self, features: Array, centres: Array, scores: Array, until: float) -> list[Event]:
+        """Take in the scores for the steps that the describer has just given, which end by `until`."""
         self._centre = centres[-1].tolist()
         if self._context.keep_history:
             self._centres.append(centres)
@@ -54,7 +54,7 @@ class Follower:
         first_step = self.describer.next_step - len(settled)
         events: list[Event] = []
         for index, centre in enumerate(centres[len(centres) - len(settled) :].tolist()):
-            self._settle(settled[index], centre, (first_step + index + 1) * STEP_S, events)
+            self._settle(settled[index], centre, min(end_of(first_step + index), until), events)
         return events
 
     def end(self, now: float) -> list[Event]:
@@ -84,7 +84,7 @@ class Follower:
             activity = "lying" if "lying" in context.model.labels else OTHER
         run = self.timeline.extend(activity, step[1])
         if run and (self._falls.down or activity == "fall"):
-            now_s = context.clock.real(min(max(time, self._entered), context.clock.now))
+            now_s = context.clock.real(max(time, self._entered))
             if kind := self._falls.step(run.activity, run.seconds - STEP_S, centre[2], now_s):
                 events.append(Event(kind, self.person, now_s))
 

@@ -84,7 +84,7 @@ class Model:
         return np.zeros((1, *self._state_shape), np.float32)
 
     def run(self, features: Array, state: Array) -> tuple[Array, Array]:
-        """(people, steps, width) features give (people, steps, outputs) scores and the state to go on from."""
+        """(people, steps, width) features give (people, steps, outputs) scores, and the next state."""
         scores, state = self._session.run(["scores", "next_state"], {"features": features, "state": state})
         return scores, state
 

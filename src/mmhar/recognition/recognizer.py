@@ -82,7 +82,7 @@ class Recognizer:
     def finish(self) -> Result:
         """Settle what is pending, report everyone since the first frame, and start afresh."""
         duration_s = self._clock.duration_s
-        events = self._advance(list(self._present.values()), step_of(self._clock.now) + 1)
+        events = self._advance(list(self._present.values()), step_of(self._clock.now) + 1, self._clock.now)
         for change in self._tracker.remaining():
             events += self._end(change, duration_s)
         last_events = self._announce(events)
@@ -113,18 +113,18 @@ class Recognizer:
                 self._present[person] = Follower(self._context, person, *stay)
                 events.append(Event("entered", person, self._clock.real(time)))
             else:
-                events += self._advance([self._present[person]], step_of(time) + 1)
+                events += self._advance([self._present[person]], step_of(time) + 1, time)
                 events += self._end(change, self._clock.real(float(change["seen"])))
                 events.append(Event("left", person, self._clock.real(time)))
         step = step_of(self._clock.now)  # It is still open: more of its frames may come.
         if step != self._step or events:
             self._step = step
-            events += self._advance(list(self._present.values()), step)
+            events += self._advance(list(self._present.values()), step, self._clock.now)
             presences = (follower.presence() for follower in self._present.values())
             self._presences = tuple(sorted(presences, key=lambda presence: presence.x))
         return events
 
-    def _advance(self, followers: list[Follower], stop_step: int) -> list[Event]:
+    def _advance(self, followers: list[Follower], stop_step: int, until: float) -> list[Event]:
         """Bring people up to `stop_step`, those who are level with each other in one call to the network."""
         level = defaultdict(list)
         for follower in followers:
@@ -139,7 +139,7 @@ class Recognizer:
                 scores, states = self.model.run(features, np.concatenate([one.state for one in group]))
                 for index, one in enumerate(group):
                     one.state = states[index : index + 1]
-                    events += one.absorb(*described[index], scores[index])
+                    events += one.absorb(*described[index], scores[index], until)
         return events
 
     def _end(self, change: Any, end_s: float) -> list[Event]:

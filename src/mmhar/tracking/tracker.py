@@ -35,7 +35,7 @@ class Tracker:
         self._clock["period"] = _FIRST_PERIOD_S
 
     def push(self, piece: Recording, times: Array) -> Tracked:
-        """Follow people through `piece`, whose frames come at `times`: seconds from the first frame pushed."""
+        """Follow people through `piece`, whose frames come at `times`: seconds from the very first."""
         points, xyz, offsets, point_times, rows = self._clutter.weigh(piece, times)
         clusters = cluster_frames(xyz, offsets, PAPER_EPS_M, PAPER_MIN_POINTS)
         serials, people = np.empty(len(points), np.int64), np.empty(len(points), np.int64)

@@ -106,7 +106,7 @@ _EDGE_SLOPE = 1.2  # Past 50 degrees to the side, the radar's view fades.
 _GHOST_HOLD_S = 3.0
 _WALKER_HOLD_S = 15.0
 _PAUSED_HOLD_S = 120.0
-_EDGE_HOLD_S = 900.0
+_UNSURE_HOLD_S = 900.0
 _STILL_HOLD_S = 12 * 3600.0
 
 
@@ -381,8 +381,10 @@ def _patience_s(track: Any) -> float:
         return _WALKER_HOLD_S
     # Whoever has only just walked up and is gone may have stopped, or gone through a door or out of view.
     if abs(track.x) > _EDGE_SLOPE * track.y:
-        return _WALKER_HOLD_S if _just_walked(track) else _PAUSED_HOLD_S if track.has_walked else _EDGE_HOLD_S
-    return _PAUSED_HOLD_S if _just_walked(track) else _STILL_HOLD_S
+        return (
+            _WALKER_HOLD_S if _just_walked(track) else _PAUSED_HOLD_S if track.has_walked else _UNSURE_HOLD_S
+        )
+    return _UNSURE_HOLD_S if _just_walked(track) else _STILL_HOLD_S
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from blobs import blob_scene, staying, walking
+
+from mmhar import Recording
+from mmhar.tracking.actor import actor_points, trace_people
+
+
+def stays(recording):
+    return [(trace.start_s, trace.end_s) for trace in trace_people(recording)]
+
+
+@pytest.mark.parametrize("rate_hz", [4, 10, 30])
+def test_a_stay_starts_with_the_first_points_at_any_rate(rate_hz):
+    ((start_s, end_s),) = stays(blob_scene([staying(0, 2, start_s=2)], 5, rate_hz))
+    assert start_s == pytest.approx(2, abs=0.3)
+    assert end_s == pytest.approx(5, abs=0.3)
+
+
+def test_someone_who_goes_still_is_kept():
+    ((_, end_s),) = stays(blob_scene([staying(0, 2, end_s=4)], 600))
+    assert end_s > 599
+
+
+def test_someone_whose_points_end_mid_stride_has_left():
+    ((_, end_s),) = stays(blob_scene([walking((-2, 2), (1, 0), end_s=4)], 60))
+    assert end_s == pytest.approx(4, abs=0.2)
+
+
+@pytest.mark.parametrize("spacing_m", [1.0, 1.5])
+def test_four_in_a_row_are_four(spacing_m):
+    places = spacing_m * (np.arange(4) - 1.5)
+    traces = trace_people(blob_scene([staying(x, 2.2) for x in places], 4))
+    assert sorted(trace.x for trace in traces) == pytest.approx(places, abs=0.1)
+
+
+def test_one_body_in_two_clusters_is_one_person():
+    head, legs = (lambda time: (0, 2, 1.7)), (lambda time: (0, 2, 0.5))
+    assert len(stays(blob_scene([head, legs], 5, points=4))) == 1
+
+
+def test_people_who_cross_keep_their_identities():
+    scene = blob_scene([walking((-2, 1.5), (0.8, 0.6)), walking((-2, 4.5), (0.8, -0.6))], 5)
+    ends = sorted((trace.points[0, 1], trace.points[-1, 1]) for trace in trace_people(scene))
+    assert np.ravel(ends) == pytest.approx([1.5, 4.5, 4.5, 1.5], abs=0.4)
+
+
+def test_a_weak_image_behind_a_walker_is_nobody():
+    scene = blob_scene([walking((-2, 2), (0.8, 0)), walking((-2, 6), (0.8, 0))], 5, points=40)
+    in_frame = np.arange(len(scene.points)) % 80
+    scene = scene.select(in_frame < 43)
+    assert len(stays(scene)) == 1
+    assert actor_points(scene)[scene.points[:, 1] < 4].mean() > 0.95
+    assert not actor_points(scene)[scene.points[:, 1] > 4].any()
+
+
+def test_antenna_echo_is_nobody():
+    echo = blob_scene([staying(0, 2)], 10)
+    assert not stays(replace(echo, points=echo.points * (0.3, 0.05, 0.1, 1, 1)))
+
+
+def test_furniture_is_nobody():
+    furniture = blob_scene([staying(1, 3), staying(-1, 2)], 1).frames(0, 1).without_doppler()
+    assert not stays(Recording.from_frames([furniture.points[:, :4]] * 400, np.arange(400) / 20))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_stray_points_are_nobody(seed):
+    frames = np.random.default_rng(seed).uniform((-4, 0.5, -1, -2), (4, 7, 3, 2), (6000, 2, 4))
+    assert not stays(Recording.from_frames(frames, np.arange(6000) / 18))
+
+
+def test_people_are_found_without_doppler():
+    assert len(stays(blob_scene([walking((-2, 2), (0.8, 0))], 5).without_doppler())) == 1
+
+
+def test_a_crowd_past_the_limit_does_no_harm():
+    crowd = [staying(x, y) for x in np.arange(-5, 6, 2) for y in np.arange(1, 11, 2)]
+    assert len(stays(blob_scene(crowd, 4))) == 16
