@@ -46,8 +46,9 @@ def best_time(work, repeats=3):
 
 def report(what, ours, theirs, target, unit="s"):
     scale = {"s": 1, "ms": 1e3, "us": 1e6}[unit]
+    times = f"{ours * scale:.3g} {unit} against {theirs * scale:.3g}"
     print(
-        f"{what}: {ours * scale:.3g} {unit} against {theirs * scale:.3g}: {theirs / ours:.1f}x (target {target}x)",
+        f"{what}: {times}: {theirs / ours:.1f}x (target {target}x)",
         flush=True,
     )
 
@@ -188,7 +189,7 @@ def large_training():
                     (data / path.parent.name / f"{copy}-{path.parents[1].name}-{path.name}").symlink_to(path)
             _, seconds, megabytes = run(*MMHAR, "train", data, "--window", 2, "-o", f"{scratch}/m.onnx")
             print(
-                f"training on {copies} x radhar, 2 cores: {seconds:.0f} s, {megabytes:.0f} MB (target {limit:,})",
+                f"{copies} x radhar, 2 cores: {seconds:.0f} s, {megabytes:.0f} MB (target {limit:,})",
                 flush=True,
             )
 

@@ -94,7 +94,8 @@ def test_the_demo_writes_its_report(mmhar_cli, tmp_path):
 
 
 def modules_loaded_by(*arguments):
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from mmhar.cli.app import main; main()"
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); "
+    script += "from mmhar.cli.app import main; main()"
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
     )

@@ -57,7 +57,7 @@ def assert_same(result, whole):
 def eventful(scene):
     """People enter, fall and leave, around a short and a very long pause in capture."""
     recording = followed_by_silence(scene.recording, 8)
-    walk = blob_scene([walking((-2, 5), (1, 0), end_s=4)], 12)
+    walk = blob_scene([walking((-2, 5), (1, 0), end_s=4)], 24)
     recording = Recording.concatenate([recording, replace(walk, times=walk.times + 1e6)])
     return replace(recording, times=recording.times + 3.0 * (np.arange(recording.frame_count) > 150))
 
@@ -99,6 +99,12 @@ def test_someone_who_stays_down_is_confirmed_once_and_kept(fall, confirm_s):
     result = recognizer.finish()
     assert types(result) == ["entered", "fall", "fall_confirmed"]
     assert result.events[2].time_s - result.events[1].time_s == pytest.approx(confirm_s, abs=0.11)
+
+
+def test_someone_who_comes_after_a_gap_is_not_taken_for_the_one_who_fell(fall):
+    carer = blob_scene([walking((-2, 6), (1, 0))], 4)
+    result = Recognizer().run(Recording.concatenate([fall.recording, replace(carer, times=carer.times + 60)]))
+    assert types(result) == ["entered", "fall", "fall_confirmed", "entered"]
 
 
 def test_a_rest_zone_turns_a_fall_into_lying_down(fall):

@@ -23,7 +23,8 @@ POSTURES_AROUND = {
 _ALSO_FROM = {"stand_up": "lying", "fall": "sitting"}
 
 # Costs of changing label, in the units of log probability.
-_NATURAL, _UNUSUAL, _FALL_EXTRA = 3.0, 7.0, 2.0
+_NATURAL, _UNUSUAL, _FALL_EXTRA = 3.0, 7.0, 5.0
+_FALL_TOLL = 0.5  # For each step of a fall, which must therefore be well ahead of the next label.
 _LEAST_PROBABILITY = 0.02  # One step alone can never force a change.
 _UNSURE_PROBABILITY = 0.5
 _NEVER = -1e30
@@ -49,7 +50,9 @@ def grammar(labels: tuple[str, ...], knows_postures: bool) -> tuple[Array, Array
     costs = np.zeros((len(named), len(named)))
     for row, (before, _, posture) in enumerate(named):
         for column, (after, needed, _) in enumerate(named):
-            if row != column:
+            if row == column:
+                costs[row, column] = _FALL_TOLL * (after == "fall")
+            else:
                 natural = posture in (needed, _ALSO_FROM.get(after))
                 costs[row, column] = (_NATURAL if natural else _UNUSUAL) + _FALL_EXTRA * (after == "fall")
                 if not natural and before in POSTURES and after in POSTURES:

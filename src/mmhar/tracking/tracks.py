@@ -167,7 +167,7 @@ def _predict(track: Any, gap: float, density: float) -> None:
         # Some files leave out empty frames, so a short pause may only mean that nobody moved.
         track.roaming += gap * (gap > _WANDER_S or not track.person or _is_walking(track))
         track.vx = track.vy = 0.0
-    else:
+    if gap <= PAUSE_S or track.credit < _PROVEN_S:
         track.silence += gap
     dt = min(gap, 0.5)
     track.x += track.vx * dt
@@ -462,6 +462,8 @@ def _judge(
 @njit(cache=True, nogil=True)
 def _reach(person: Any, candidate: Any) -> float:
     """How far from a person who was lost a candidate can be, and still be them."""
+    if person.dropped_m > _FALL_DROP_M:  # Someone coming to help must not be taken for them.
+        return 0.0
     if person.roaming > 1.0 and person.strength < 0.3 * candidate.strength:
         return person.roaming
     if person.strength < 0.25 * candidate.strength and _just_walked(person):
