@@ -73,6 +73,8 @@ _PEER_SPAN = 1.2  # ...and from this much more it earns in full.
 # A credit multiplies a track's strength against a possible source; `_independence` says when.
 _NEARER_M = 0.19
 _NEARER_CREDIT = 2.1
+_FAR_BEHIND_M = 2.5
+_FAR_BEHIND_CREDIT = 0.5
 _BESIDE_M = 1.8
 _BESIDE_CREDIT = 1.2
 _OTHER_LEVEL_M = 1.4
@@ -96,6 +98,7 @@ _SOLID_S = 0.3  # With less credit they may never have been a person.
 _WANDER_S = 10.0  # After a longer pause in capture, a person may turn up anywhere.
 _PROVEN_S = 2.1  # With less credit, and this next multiple of it in doubt, a person was a ghost.
 _RETRACT = 4.8
+_BLIND_M = 0.6  # Passing this near, a person is lost among the antenna's echoes.
 _LOST_REACH_M = 1.2
 _TRAIL_S, _HEIGHT_TRAIL_S, _LONG_TRAIL_S = 0.3, 1.0, 1.5
 _SETTLING_S = 5.0
@@ -343,6 +346,8 @@ def _independence(track: Any, other: Any, sensor_height: float) -> float:
     apart = math.sqrt((track.x - other.x) ** 2 + (track.y - other.y) ** 2)
     if max(flat - other_flat, slant - other_slant) < -_NEARER_M:  # No reflection arrives before its source.
         ratio *= _NEARER_CREDIT
+    if flat > other_flat + _FAR_BEHIND_M:  # Where the far wall's image lies.
+        ratio *= _FAR_BEHIND_CREDIT
     if abs(track.z - other.z) > _OTHER_LEVEL_M:  # Not on the same floor: a wrong elevation, or the ceiling.
         ratio *= _OTHER_LEVEL_CREDIT
     elif apart < _BESIDE_M:  # Walls throw their images farther.
@@ -466,7 +471,8 @@ def _reach(person: Any, candidate: Any) -> float:
         return 0.0
     if person.roaming > 1.0 and person.strength < 0.3 * candidate.strength:
         return person.roaming
-    if person.strength < 0.25 * candidate.strength and _just_walked(person):
+    too_near = person.x**2 + person.y**2 < _BLIND_M**2
+    if person.strength < 0.25 * candidate.strength and (too_near or _just_walked(person)):
         return _LOST_REACH_M + 1.2 * min(person.silence, 3.0) * _is_walking(person)
     return 0.0
 
