@@ -8,6 +8,14 @@ from mmhar.recording import Array
 ACTIONS = ("sit_down", "stand_up", "walk", "fall", "pick_up")
 POSTURES = ("standing", "sitting", "lying")
 OTHER = "other"
+# The posture that an action starts from, and the one it ends in.
+POSTURES_AROUND = {
+    "sit_down": ("standing", "sitting"),
+    "stand_up": ("sitting", "standing"),
+    "walk": ("standing", "standing"),
+    "fall": ("standing", "lying"),
+    "pick_up": ("standing", "standing"),
+} | {posture: (posture, posture) for posture in POSTURES}
 
 EventType = Literal["entered", "left", "fall", "fall_confirmed", "recovered"]
 

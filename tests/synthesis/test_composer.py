@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from mmhar import InputError, Recording, read
 from mmhar.formats.dataset import load_dataset
 from mmhar.recording import DOPPLER, SNR
+from mmhar.results import POSTURES_AROUND
 from mmhar.synthesis import (
-    POSTURES_AROUND,
     NoRoomError,
     Radar,
     action_interval,

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from mmhar.learning.examples import Example
-from mmhar.recognition.decoder import POSTURES_AROUND
 from mmhar.recording import CHANNELS, Recording
-from mmhar.results import POSTURES, Segment
+from mmhar.results import ACTIONS, POSTURES, POSTURES_AROUND, Segment
 from mmhar.synthesis import Actor, action_interval
 from mmhar.tracking.clutter import WEIGHT
 
@@ -24,7 +23,7 @@ def with_segments(example: Example, known_labels: tuple[str, ...]) -> Example:
     before, after = POSTURES_AROUND.get(label, ("", ""))
     telling = person.points[:, WEIGHT] > 0.05
     times, starts = np.unique(person.times[telling], return_index=True)
-    if end_s - start_s > _ONE_ACTION_S and label not in ("walk", *POSTURES) and label in POSTURES_AROUND:
+    if end_s - start_s > _ONE_ACTION_S and label != "walk" and label in ACTIONS:
         return example
     if label not in POSTURES and end_s - start_s <= _ONE_ACTION_S and len(times) >= _FEWEST_FRAMES:
         points = person.points[telling, : len(CHANNELS)]

@@ -13,7 +13,6 @@ _ORDINARY_GAP_S = 0.35
 
 class Clock:
     def __init__(self) -> None:
-        self.now = 0.0
         self._zero: float | None = None
         self._last = 0.0
         self._cut_at, self._cut_so_far = [-np.inf], [0.0]
@@ -24,14 +23,13 @@ class Clock:
         if self._zero is None:
             self._zero = float(stamps[0])
         times = stamps - self._zero
-        own = times - self._cut_so_far[-1]
-        last = self._last
+        own, last = np.empty(len(times)), self._last
+        if times[0] < last:
+            raise InputError(
+                f"frame times went back by {last - times[0]:.3f} s; call finish() before another recording"
+            )
         for index, time in enumerate(times.tolist()):
             gap = time - last
-            if gap < 0:
-                raise InputError(
-                    f"frame times went back by {-gap:.3f} s; call finish() before pushing another recording"
-                )
             if gap > _LONGEST_GAP_S:
                 self._cut_so_far.append(self._cut_so_far[-1] + gap - _LONGEST_GAP_S)
                 self._cut_at.append(time - self._cut_so_far[-1] - 1.0)
@@ -40,7 +38,7 @@ class Clock:
                 self._ordinary_gaps += 1
             own[index] = time - self._cut_so_far[-1]
             last = time
-        self._last, self.now = last, float(own[-1])
+        self._last = last
         return own
 
     def real(self, own: float) -> float:

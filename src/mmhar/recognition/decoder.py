@@ -7,20 +7,12 @@ import numpy as np
 from numba import njit
 
 from mmhar.recording import Array
-from mmhar.results import ACTIONS, POSTURES
+from mmhar.results import POSTURES, POSTURES_AROUND
 
 DELAY_STEPS = 8
 UNSURE = -1  # No label stands out: the segment before goes on.
 
-# The posture that an action starts from, and the one it ends in.
-POSTURES_AROUND = {
-    "sit_down": ("standing", "sitting"),
-    "stand_up": ("sitting", "standing"),
-    "walk": ("standing", "standing"),
-    "fall": ("standing", "lying"),
-    "pick_up": ("standing", "standing"),
-}
-_ALSO_FROM = {"stand_up": "lying", "fall": "sitting"}
+_ALSO_FROM = {"stand_up": "lying", "fall": "sitting"}  # Besides the usual posture.
 
 # Costs of changing label, in the units of log probability.
 _NATURAL, _UNUSUAL, _FALL_EXTRA = 3.0, 7.0, 5.0
@@ -43,8 +35,8 @@ def grammar(labels: tuple[str, ...], knows_postures: bool) -> tuple[Array, Array
         for label in labels
         for around in (
             [POSTURES_AROUND[label]]
-            if label in ACTIONS
-            else [(posture, posture) for posture in ((label,) if label in POSTURES else POSTURES)]
+            if label in POSTURES_AROUND
+            else [(posture, posture) for posture in POSTURES]
         )
     ]
     costs = np.zeros((len(named), len(named)))

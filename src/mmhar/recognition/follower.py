@@ -10,8 +10,9 @@ from mmhar.recognition.features import FRESHNESS, STEP_S, Describer, end_of, end
 from mmhar.recognition.model import Model
 from mmhar.recognition.timeline import Timeline
 from mmhar.recording import Array
-from mmhar.results import OTHER, Event, Person, Presence, Segment
+from mmhar.results import ACTIONS, OTHER, Event, Person, Presence, Segment
 from mmhar.room import Room
+from mmhar.tracking.records import FALLEN, ON_FOOT, SEATED
 
 UNDECIDED = "unknown"  # Shown in a person's first moments, until the network has seen enough.
 
@@ -43,6 +44,7 @@ class Follower:
         self._waiting = np.zeros(0, bool)  # Whether each step still awaiting its scores had points.
         self._lead_in = settings.look_ahead_steps  # The first scores describe no step.
         self._resting = False
+        self._last_action = ""
 
     def absorb(self, features: Array, centres: Array, scores: Array, until: float) -> list[Event]:
         """Take in the scores for the steps that the describer has just given, which end by `until`."""
@@ -83,10 +85,19 @@ class Follower:
             self._resting = True
             activity = "lying" if "lying" in context.model.labels else OTHER
         run = self.timeline.extend(activity, step[1])
+        if activity in ACTIONS:
+            self._last_action = activity
         if run and (self._falls.down or activity == "fall"):
             now_s = context.clock.real(max(time, self._entered))
             if kind := self._falls.step(run.activity, run.seconds - STEP_S, centre[2], now_s):
                 events.append(Event(kind, self.person, now_s))
+
+    @property
+    def rest(self) -> int:
+        if self._falls.down:
+            return FALLEN
+        lying = bool(self.timeline.runs) and self.timeline.runs[-1].activity == "lying" and self._last_action
+        return SEATED if lying or self._last_action == "sit_down" else ON_FOOT
 
     def presence(self) -> Presence:
         run = self.timeline.runs[-1] if self.timeline.runs else None

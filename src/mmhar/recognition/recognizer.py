@@ -20,8 +20,8 @@ from mmhar.room import Room
 from mmhar.tracking.tracker import Tracker
 from mmhar.tracking.tracks import ENTERED, LOOK_BACK_S
 
-_FRAMES_AT_ONCE = 4096  # With the next, bounds the working memory however much is pushed.
-_STEPS_AT_ONCE = 1024
+# The tracker hears who is seated or down at each multiple of this, wherever the caller's pieces end.
+_ROUND_S = 2.0
 _EMPTY_ROOM = Room()
 
 
@@ -55,7 +55,7 @@ class Recognizer:
         self._presences: tuple[Presence, ...] = ()
         self._gone: list[tuple[Follower, float, float]] = []  # Each with their end time and movement.
         self._events: list[Event] = []
-        self._step = 0
+        self._step, self._now = 0, 0.0
 
     def run(self, recording: Recording) -> Result:
         """Recognise a whole recording. It neither uses nor disturbs what has been pushed."""
@@ -67,22 +67,28 @@ class Recognizer:
 
     def push(self, piece: Recording) -> Update:
         """Take the next frames, any number of them. How frames are divided among calls changes nothing."""
-        if piece.frame_count > _FRAMES_AT_ONCE:
-            starts = range(0, piece.frame_count, _FRAMES_AT_ONCE)
-            updates = [self.push(piece.frames(start, start + _FRAMES_AT_ONCE)) for start in starts]
-            return replace(
-                updates[-1],
-                events=tuple(event for update in updates for event in update.events),
-                owners=np.concatenate([update.owners for update in updates]),
-            )
+        if len(piece.points):
+            self.model.check_channels(piece.channels)
+        if not self.model.settings.knows_doppler:
+            piece = piece.without_doppler()
         owners = np.zeros(len(piece.points), np.int32)
-        events = self._take(piece, owners) if piece.frame_count else []
-        return Update(self._clock.real(self._clock.now), self._presences, self._announce(events), owners)
+        events = []
+        times = self._clock.advance(piece.times) if piece.frame_count else piece.times
+        start = 0
+        while start < len(times):
+            round_end = (times[start] // _ROUND_S + 1) * _ROUND_S
+            stop = len(times) if times[-1] < round_end else int(times.searchsorted(round_end))
+            if self._now < round_end - _ROUND_S and self._present:
+                self._tracker.tell_rest({person: one.rest for person, one in self._present.items()})
+            part = piece if stop - start == len(times) else piece.frames(start, stop)
+            events += self._take(part, times[start:stop], owners[piece.offsets[start] :])
+            start = stop
+        return Update(self._clock.real(self._now), self._presences, self._announce(events), owners)
 
     def finish(self) -> Result:
         """Settle what is pending, report everyone since the first frame, and start afresh."""
         duration_s = self._clock.duration_s
-        events = self._advance(list(self._present.values()), step_of(self._clock.now) + 1, self._clock.now)
+        events = self._advance(list(self._present.values()), step_of(self._now) + 1, self._now)
         for change in self._tracker.remaining():
             events += self._end(change, duration_s)
         last_events = self._announce(events)
@@ -91,17 +97,14 @@ class Recognizer:
         self._reset()
         return result
 
-    def _take(self, piece: Recording, owners: Array) -> list[Event]:
-        if len(piece.points):
-            self.model.check_channels(piece.channels)
-        if not self.model.settings.knows_doppler:
-            piece = piece.without_doppler()
+    def _take(self, piece: Recording, times: Array, owners: Array) -> list[Event]:
         admitted = None
         if self._context.room is not _EMPTY_ROOM:
             admitted = self._context.room.admits(piece.points[:, :3])
             piece = piece.select(admitted)
-        self._recent.forget_before(self._clock.now - LOOK_BACK_S - STEP_S)
-        tracked = self._tracker.push(piece, self._clock.advance(piece.times))
+        self._recent.forget_before(self._now - LOOK_BACK_S - STEP_S)
+        tracked = self._tracker.push(piece, times)
+        self._now = float(times[-1])
         owners[tracked.rows if admitted is None else np.flatnonzero(admitted)[tracked.rows]] = tracked.people
         self._recent.add(tracked)
 
@@ -116,10 +119,10 @@ class Recognizer:
                 events += self._advance([self._present[person]], step_of(time) + 1, time)
                 events += self._end(change, self._clock.real(float(change["seen"])))
                 events.append(Event("left", person, self._clock.real(time)))
-        step = step_of(self._clock.now)  # It is still open: more of its frames may come.
+        step = step_of(self._now)  # It is still open: more of its frames may come.
         if step != self._step or events:
             self._step = step
-            events += self._advance(list(self._present.values()), step, self._clock.now)
+            events += self._advance(list(self._present.values()), step, self._now)
             presences = (follower.presence() for follower in self._present.values())
             self._presences = tuple(sorted(presences, key=lambda presence: presence.x))
         return events
@@ -132,9 +135,8 @@ class Recognizer:
         events = []
         recent = self._recent.view()
         for first_step, group in level.items():
-            for start in range(first_step, stop_step, _STEPS_AT_ONCE):
-                stop = min(start + _STEPS_AT_ONCE, stop_step)
-                described = [one.describer.advance(*recent, one.serial, stop) for one in group]
+            if first_step < stop_step:
+                described = [one.describer.advance(*recent, one.serial, stop_step) for one in group]
                 features = np.array([rows for rows, _ in described])
                 scores, states = self.model.run(features, np.concatenate([one.state for one in group]))
                 for index, one in enumerate(group):

@@ -3,7 +3,7 @@
 from mmhar.synthesis.actors import Actor, cut_actor
 from mmhar.synthesis.clips import ACTIVITIES, simulate_clip
 from mmhar.synthesis.composer import NoRoomError, compose_scene, draw_scene
-from mmhar.synthesis.intervals import POSTURES_AROUND, action_interval, impact_time
+from mmhar.synthesis.intervals import action_interval, impact_time
 from mmhar.synthesis.look_alikes import LOOK_ALIKES
 from mmhar.synthesis.radar import DAILY_RADARS, Radar, random_radar
 from mmhar.synthesis.routines import simulate_crossing, simulate_routine
@@ -18,7 +18,6 @@ __all__ = [
     "GHOST",
     "LOOK_ALIKES",
     "PAPER_CLASSES",
-    "POSTURES_AROUND",
     "Actor",
     "NoRoomError",
     "Radar",

@@ -7,14 +7,6 @@ from mmhar.results import POSTURES
 from mmhar.synthesis.actions import AFTER_IMPACT_S
 from mmhar.synthesis.actors import STEP_S, Actor, blurred
 
-# The posture before and after each action.
-POSTURES_AROUND = {
-    "sit_down": ("standing", "sitting"),
-    "stand_up": ("sitting", "standing"),
-    "fall": ("standing", "lying"),
-    "walk": ("standing", "standing"),
-    "pick_up": ("standing", "standing"),
-} | {posture: (posture, posture) for posture in POSTURES}
 # For an action that is one burst: the least and most seconds before its peak, and after it.
 _REACH_S = {"sit_down": (0.5, 1.2, 0.5, 1.2), "stand_up": (0.5, 1.1, 0.5, 1.2), "fall": (0.6, 1.5, 0.0, 1.0)}
 _QUIET_SHARE = 0.17  # Of the peak of motion.

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from mmhar.recording import Array
-from mmhar.results import POSTURES
+from mmhar.results import POSTURES, POSTURES_AROUND
 from mmhar.synthesis import staging
 from mmhar.synthesis.actors import Actor
-from mmhar.synthesis.intervals import POSTURES_AROUND, head_height
+from mmhar.synthesis.intervals import head_height
 from mmhar.synthesis.scene import Scene, TruePerson, main_activity, true_segments
 from mmhar.synthesis.takes import Take, assemble, azimuths, frame_times, takes_of
 

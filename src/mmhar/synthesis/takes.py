@@ -7,9 +7,9 @@ import numpy as np
 
 from mmhar.errors import InputError
 from mmhar.recording import CHANNELS, Array, Origin, Recording
-from mmhar.results import POSTURES
+from mmhar.results import POSTURES, POSTURES_AROUND
 from mmhar.synthesis.actors import Actor, replayed
-from mmhar.synthesis.intervals import POSTURES_AROUND, action_interval, calm_spells, impact_time
+from mmhar.synthesis.intervals import action_interval, calm_spells, impact_time
 from mmhar.synthesis.scene import GHOST
 
 _GHOST_VIEW_DEG = 75.0

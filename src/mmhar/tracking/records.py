@@ -2,6 +2,8 @@
 
 import numpy as np
 
+ON_FOOT, SEATED, FALLEN = range(3)
+
 TRACK = np.dtype(
     [
         ("serial", "i8"),  # 0 in a free slot
@@ -24,6 +26,7 @@ TRACK = np.dtype(
         ("walked_m", "f8"),  # The most of that lately.
         ("has_walked", "f8"),
         ("dropped_m", "f8"),  # Their quickest descent since they last walked.
+        ("rest", "i8"),  # What the recognizer knows of them: ON_FOOT, SEATED or FALLEN.
         ("top_z", "f8"),  # Their height lately; it sinks slowly, so that going down shows.
         *((name, "f8") for name in ("trail_x", "trail_y", "trail_z")),  # The position, lagging behind.
         ("shadowed", "f8"),  # 1 while someone stands between them and the radar.

@@ -46,6 +46,12 @@ class Tracker:
         )
         return Tracked(points, point_times, serials, people, rows, changes[:logged])
 
+    def tell_rest(self, rest_by_person: dict[int, int]) -> None:
+        """Say who is seated or has fallen. From points alone, a fall can look like walking out of sight."""
+        self._tracks["rest"] = [
+            rest_by_person.get(one, records.ON_FOOT) for one in self._tracks["person"].tolist()
+        ]
+
     def remaining(self) -> Array:
         """A change that ends each person who is still there, as if they were seen until now."""
         present = self._tracks[(self._tracks["serial"] > 0) & (self._tracks["person"] > 0)]

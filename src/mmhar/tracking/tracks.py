@@ -14,6 +14,7 @@ from numba import njit
 
 from mmhar.recording import DOPPLER, PAUSE_S, Array, X, Y, Z
 from mmhar.tracking.clutter import MOVEMENT, WEIGHT
+from mmhar.tracking.records import FALLEN, ON_FOOT, SEATED
 
 MAX_TRACKS = 24
 MAX_PEOPLE = 16
@@ -104,7 +105,7 @@ _TRAIL_S, _HEIGHT_TRAIL_S, _LONG_TRAIL_S = 0.3, 1.0, 1.5
 _SETTLING_S = 5.0
 _STRIDE_M = 0.6
 _WALKING_M_S = 0.33
-_SEAT_DROP_M, _DROP_M, _FALL_DROP_M = 0.2, 0.35, 0.45  # Below their trail: seated, not walking, fallen.
+_SEAT_DROP_M, _DROP_M = 0.2, 0.35  # How far below their trail sitting and falling bring someone.
 _EDGE_SLOPE = 1.2  # Past 50 degrees to the side, the radar's view fades.
 _GHOST_HOLD_S = 3.0
 _WALKER_HOLD_S = 15.0
@@ -367,21 +368,28 @@ def _independence(track: Any, other: Any, sensor_height: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _is_walking(track: Any) -> bool:
-    """As of their last points: on the move, further than sitting down takes anyone, and not falling."""
+def _is_travelling(track: Any) -> bool:
+    """As of their last points: on the move, and further than sitting down takes anyone."""
     pace = math.sqrt((track.x - track.trail_x) ** 2 + (track.y - track.trail_y) ** 2) / _TRAIL_S
-    return pace > _WALKING_M_S and track.came_m > _STRIDE_M and track.z > track.trail_z - _DROP_M
+    return pace > _WALKING_M_S and track.came_m > _STRIDE_M
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _is_walking(track: Any) -> bool:
+    return _is_travelling(track) and track.z > track.trail_z - _DROP_M
 
 
 @njit(cache=True, nogil=True)
 def _patience_s(track: Any) -> float:
     """How long a person is kept with no points."""
+    if track.rest == FALLEN:
+        return _STILL_HOLD_S
     if track.credit < _SOLID_S or track.doubt > _DOUBTFUL * track.evidence + _SOLID_S:
         return _GHOST_HOLD_S
-    if _is_walking(track):
-        return min(_GHOST_HOLD_S + 0.5 * track.credit, _WALKER_HOLD_S)
-    if track.dropped_m > _FALL_DROP_M:
+    if track.rest == SEATED:
         return _STILL_HOLD_S
+    if _is_travelling(track):
+        return min(_GHOST_HOLD_S + 0.5 * track.credit, _WALKER_HOLD_S)
     if track.credit < _PROVEN_S and track.doubt > 0.1 * track.credit:
         return _WALKER_HOLD_S
     # Whoever has only just walked up and is gone may have stopped, or gone through a door or out of view.
@@ -428,7 +436,11 @@ def _judge(
             track.person > 0 and (track.vx - other.vx) ** 2 + (track.vy - other.vy) ** 2 > _PASSING_M_S**2
         )
         if not passing and _squared_distance(other, track.x, track.y, track.z) < _SAME_BODY**2:
-            senior = other.credit > track.credit or (other.credit == track.credit and other_slot < slot)
+            senior = (other.rest == FALLEN, other.credit, slot) > (
+                track.rest == FALLEN,
+                track.credit,
+                other_slot,
+            )
             on_top |= (other.person > 0 and not track.person) or (
                 senior and (other.person > 0 or not track.person)
             )
@@ -457,7 +469,7 @@ def _judge(
             track.person, track.born = clock.people, max(track.born, clock.time - LOOK_BACK_S)
             return _log(changes, logged, ENTERED, track, clock.time)
         return logged
-    ghostly = track.credit < _PROVEN_S and track.doubt > _RETRACT * track.evidence
+    ghostly = track.rest != FALLEN and track.credit < _PROVEN_S and track.doubt > _RETRACT * track.evidence
     if ghostly or track.crowded > _CROWDED_S or track.silence > _patience_s(track):
         logged = _log(changes, logged, ENDED, track, clock.time)
         track.serial = 0
@@ -467,7 +479,7 @@ def _judge(
 @njit(cache=True, nogil=True)
 def _reach(person: Any, candidate: Any) -> float:
     """How far from a person who was lost a candidate can be, and still be them."""
-    if person.dropped_m > _FALL_DROP_M:  # Someone coming to help must not be taken for them.
+    if person.rest == FALLEN:  # Someone coming to help must not be taken for them.
         return 0.0
     if person.roaming > 1.0 and person.strength < 0.3 * candidate.strength:
         return person.roaming
@@ -525,7 +537,7 @@ def _seed(
             return
         track = tracks[free]
         clock.serials += 1
-        track.serial, track.person, track.movers = clock.serials, 0, 0
+        track.serial, track.person, track.movers, track.rest = clock.serials, 0, 0, ON_FOOT
         track.x, track.y, track.doppler = points[seed, X], points[seed, Y], points[seed, DOPPLER]
         track.from_x, track.from_y = track.trail_x, track.trail_y = track.x, track.y
         track.z = track.top_z = track.trail_z = points[seed, Z]
