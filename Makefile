@@ -1,5 +1,7 @@
 # Each target makes its own environment; all they need is Python 3.11 or later.
 PYTHON ?= python3
+# Packages are installed uncompiled, which is quicker as long as Python may cache what it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test
 

@@ -17,6 +17,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -99,7 +100,7 @@ def latency(seconds: float = 120.0, people: int = 4) -> None:
 
         with sender(lambda: send_paced(len(packets), send, RATE_HZ)) as start:
             prepare_for_live(load_model())
-            with Service(sensor(port, mount=vars(recording.mount)), outputs=[probe]) as service:
+            with Service(sensor(port, mount=asdict(recording.mount)), outputs=[probe]) as service:
                 port.await_reader()
                 start()
                 time.sleep(len(packets) / RATE_HZ)

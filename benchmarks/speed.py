@@ -21,6 +21,7 @@ from pathlib import Path
 CORES = sorted(os.sched_getaffinity(0))
 os.sched_setaffinity(0, CORES[:1])  # Before any library counts the cores.
 os.environ["PARLAY_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Commands start as they would after `pip install`.
 
 import numpy as np  # noqa: E402
 from sklearn.cluster import DBSCAN  # noqa: E402

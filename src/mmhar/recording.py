@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,13 @@ class Mount:
 
     def to_room(self, xyz: Array) -> Array:
         """Turn (n, 3) sensor coordinates into room coordinates."""
-        return (xyz @ self._rotation().T + (0.0, 0.0, self.height_m)).astype(np.float32)
+        return (xyz @ self._rotation.T + (0.0, 0.0, self.height_m)).astype(np.float32)
 
     def to_sensor(self, xyz: Array) -> Array:
         """Turn (n, 3) room coordinates into sensor coordinates."""
-        return ((xyz - np.array([0.0, 0.0, self.height_m])) @ self._rotation()).astype(np.float32)
+        return ((xyz - np.array([0.0, 0.0, self.height_m])) @ self._rotation).astype(np.float32)
 
+    @cached_property
     def _rotation(self) -> Array:
         tilt, azimuth = math.radians(self.tilt_deg), math.radians(self.azimuth_deg)
         ce, se, ca, sa = math.cos(tilt), math.sin(tilt), math.cos(azimuth), math.sin(azimuth)
@@ -76,12 +78,17 @@ class Recording:
             raise InputError(f"points must have the shape (n, 5), not {self.points.shape}")
         if self.times.ndim != 1 or self.offsets.shape != (len(self.times) + 1,):
             raise InputError("offsets must hold one more entry than times")
-        counts = self.counts
-        if self.offsets[0] != 0 or self.offsets[-1] != len(self.points) or counts.min(initial=0) < 0:
+        if len(self.times) == 1:  # Live, a frame at a time, NumPy's reductions would be most of the cost.
+            fewest = most = len(self.points)
+            in_order = math.isfinite(self.times[0])
+        else:
+            fewest, most = self.counts.min(initial=0), self.counts.max(initial=0)
+            in_order = bool(np.isfinite(self.times).all() and (self.times[1:] >= self.times[:-1]).all())
+        if self.offsets[0] != 0 or self.offsets[-1] != len(self.points) or fewest < 0:
             raise InputError("offsets must rise from 0 to the number of points")
-        if counts.max(initial=0) > MAX_POINTS_PER_FRAME:
-            raise InputError(f"a frame has {counts.max():,} points; the limit is {MAX_POINTS_PER_FRAME:,}")
-        if not np.isfinite(self.times).all() or (self.times[1:] < self.times[:-1]).any():
+        if most > MAX_POINTS_PER_FRAME:
+            raise InputError(f"a frame has {most:,} points; the limit is {MAX_POINTS_PER_FRAME:,}")
+        if not in_order:
             raise InputError("frame times must be finite and never decrease")
 
     @classmethod

@@ -50,7 +50,7 @@ def dbscan(
         or (bounds[1:] < bounds[:-1]).any()
     ):
         raise InputError("offsets must rise from 0 to the number of points")
-    if not np.isfinite(array).all():
+    if not _all_finite(array):
         raise InputError("points hold NaN or infinity")
     return cluster_frames(array, bounds, float(eps), int(min_points))
 
@@ -69,6 +69,14 @@ def cluster_frames(points: Array, offsets: Array, eps: float, min_points: int) -
     return labels
 
 
+@njit(cache=True, nogil=True)
+def _all_finite(points: Array) -> bool:
+    finite = True
+    for value in points.ravel():
+        finite &= abs(value) < math.inf
+    return finite
+
+
 @njit(cache=True, nogil=True, inline="always")
 def _near(points: Array, a: int, b: int, reach: float) -> bool:
     squared = (points[a, 0] - points[b, 0]) ** 2 + (points[a, 1] - points[b, 1]) ** 2
@@ -85,8 +93,9 @@ def _flood_frames(
 ) -> int:
     """Flood-fill each frame with fewer than `limit` points. Returns how many frames it left out."""
     reach = eps * eps
-    # Points before `reached` have a label, and the front part of those has been expanded.
-    order = np.empty(limit, np.int64)
+    # Unlabelled points are kept packed, with a row for each axis, so that a scan of them vectorises.
+    waiting, queue = np.empty(limit, np.int64), np.empty(limit, np.int64)
+    xs, ys, zs = np.empty(limit), np.empty(limit), np.empty(limit)
     left_out = 0
     for frame in range(len(offsets) - 1):
         start, stop = offsets[frame], offsets[frame + 1]
@@ -95,28 +104,35 @@ def _flood_frames(
             left_out += 1
             continue
         for index in range(count):
-            order[index] = start + index
-            labels[start + index] = NOISE
-        cluster = reached = expanded = 0
+            point = waiting[index] = start + index
+            xs[index], ys[index], zs[index] = points[point, 0], points[point, 1], points[point, 2]
+            labels[point] = NOISE
+        cluster = 0
         for seed in range(start, stop):
             if labels[seed] != NOISE or not _is_core(points, seed, start, stop, reach, min_points):
                 continue
-            point = seed
-            while point >= 0:
-                first_unlabelled = reached
-                for index in range(first_unlabelled, count):
-                    other = order[index]
-                    if _near(points, point, other, reach):
-                        labels[other] = cluster
-                        order[index] = order[reached]
-                        order[reached] = other
-                        reached += 1
-                point = -1
-                while point < 0 and expanded < reached < count:
-                    candidate = order[expanded]
-                    expanded += 1
-                    if candidate != seed and _is_core(points, candidate, start, stop, reach, min_points):
-                        point = candidate
+            queue[0], queued = seed, 1
+            while queued and count:
+                queued -= 1
+                point = queue[queued]
+                x, y, z = points[point, 0], points[point, 1], points[point, 2]
+                hits = 0
+                for index in range(count):
+                    hits += (xs[index] - x) ** 2 + (ys[index] - y) ** 2 + (zs[index] - z) ** 2 <= reach
+                if not hits or not _is_core(points, point, start, stop, reach, min_points):
+                    continue
+                kept = 0
+                for index in range(count):
+                    other, ox, oy, oz = waiting[index], xs[index], ys[index], zs[index]
+                    near = (ox - x) ** 2 + (oy - y) ** 2 + (oz - z) ** 2 <= reach
+                    if points.shape[1] > 3:
+                        near = _near(points, point, other, reach)
+                    # Written both ways and counted one way, since a branch here cannot be predicted.
+                    waiting[kept], xs[kept], ys[kept], zs[kept], queue[queued] = other, ox, oy, oz, other
+                    labels[other] = cluster if near else NOISE
+                    kept += not near
+                    queued += near
+                count = kept
             cluster += 1
     return left_out
 
