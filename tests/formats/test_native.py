@@ -87,13 +87,18 @@ def test_pandas_opens_it_and_can_save_it_again(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.parquet"])
-@pytest.mark.parametrize("period_s", [0.05, 1, 5])
+@pytest.mark.parametrize("period_s", [0.05, 1, 5, 8, 60])
 def test_frames_and_times_come_back_exactly(tmp_path, name, period_s):
     scene = random_recording(empty=True, period_s=period_s)
     write(scene, tmp_path / name)
     found = read(tmp_path / name)
     assert_same_points(found, scene, 0)
     assert found.times.tolist() == scene.times.tolist()
+
+
+def test_a_plain_table_has_the_native_columns(tmp_path):
+    write(random_recording(), tmp_path / "a.csv")
+    assert list(pd.read_csv(tmp_path / "a.csv")) == ["frame", "time", "x", "y", "z", "doppler", "snr"]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])

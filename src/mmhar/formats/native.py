@@ -19,6 +19,7 @@ from mmhar.recording import CHANNELS, MAX_POINTS_PER_FRAME, Array, Mount, Origin
 VERSION = 1
 METADATA_KEY = "mmhar"
 _GROUP_ROWS = 250_000
+_SLOW_PERIOD_S = 1.0
 _TRACK_FIELDS = ("id", "x", "y", "z", "vx", "vy", "vz")
 _TRACKS = pl.List(pl.Struct(dict.fromkeys(_TRACK_FIELDS, pl.Float32)))
 
@@ -27,7 +28,10 @@ def write_text(pieces: Iterable[Recording], path: Path, separator: str) -> None:
     first_frame = 0
     with path.open("wb") as file:
         for number, piece in enumerate(pieces):
-            as_table(piece, first_frame).write_csv(file, include_header=number == 0, separator=separator)
+            table = as_table(piece, first_frame)
+            if not 0 < piece.frame_period_s < _SLOW_PERIOD_S:  # Long gaps would be read as milliseconds.
+                table = table.rename({"time": "time_s"})
+            table.write_csv(file, include_header=number == 0, separator=separator)
             first_frame += piece.frame_count
 
 
