@@ -47,6 +47,7 @@ WRITERS = {
     "vectors.mat": lambda path: scipy.io.savemat(path, COLUMNS | {"note": "kitchen", "rate": 20}),
     "struct.mat": lambda path: scipy.io.savemat(path, {"cloud": COLUMNS}),
     "matrix.mat": lambda path: scipy.io.savemat(path, {"data": COUNTED}),
+    "compressed.mat": lambda path: scipy.io.savemat(path, {"cloud": COLUMNS}, do_compression=True),
     "version4.mat": lambda path: scipy.io.savemat(path, {"data": COUNTED}, format="4"),
     "matrix73.mat": lambda path: save_matlab_73(path, {"data": COUNTED}),
     "vectors73.mat": lambda path: save_matlab_73(path, COLUMNS),
@@ -110,3 +111,27 @@ def test_a_choice_of_tables_is_not_guessed(tmp_path):
         with pytest.raises(InputError, match="first, second"):
             read(tmp_path / name)
         assert_same_points(read(tmp_path / name, columns="source=second"), SCENE)
+
+
+def test_one_struct_is_not_taken_for_another(tmp_path):
+    path = tmp_path / "a.mat"
+    scipy.io.savemat(path, {"first": COLUMNS, "second": COLUMNS | {"x": -COLUMNS["x"]}})
+    with pytest.raises(InputError, match=r"several tables .*first/x.*second/x"):
+        read(path)
+    assert_same_points(read(path, columns="source=first"), SCENE)
+    with pytest.raises(InputError, match="no variable 'third'"):
+        read(path, columns="source=third")
+    scipy.io.savemat(path, {"cloud": COLUMNS, "sensor": {"x": 0.0, "y": 0.0, "z": 2.0}})
+    assert_same_points(read(path), SCENE)
+
+
+@pytest.mark.parametrize(
+    ("at", "value"), [(145, 8), (176, 0), (176, 255)], ids=["complex", "no type", "unknown type"]
+)
+def test_a_damaged_matlab_array_is_refused(tmp_path, at, value):
+    scipy.io.savemat(tmp_path / "a.mat", {"x": COLUMNS["x"]} | COLUMNS)
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    content[at] = value
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(InputError, match="is damaged"):
+        read(tmp_path / "a.mat")

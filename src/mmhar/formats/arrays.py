@@ -1,20 +1,22 @@
-"""Point tables as NumPy and MATLAB arrays."""
+"""Point tables as arrays: NumPy's files, and the variables of MATLAB's."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from mmhar.errors import InputError, needs_extra
+from mmhar.errors import InputError
 from mmhar.formats.columns import has_position, layout_of_nameless, match_columns, needed_columns
 from mmhar.formats.options import ReadOptions
 from mmhar.formats.table import BLOCK_ROWS, table_pieces
 from mmhar.recording import CHANNELS, Array, Recording
 
 
-def read_numpy(path: Path, options: ReadOptions) -> Iterator[Recording]:
+def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
@@ -26,59 +28,12 @@ def read_numpy(path: Path, options: ReadOptions) -> Iterator[Recording]:
         if "object" not in str(error).lower():
             raise
         raise InputError("holds pickled objects, which are never loaded; save plain arrays") from error
-    yield from _pieces(variables, "numpy", options)
+    yield from array_pieces(variables, "numpy", options)
 
 
-def read_matlab(path: Path, options: ReadOptions) -> Iterator[Recording]:
-    with needs_extra("formats"):
-        from scipy.io import loadmat
-
-    yield from _pieces(_flattened(loadmat(path, simplify_cells=True)), "matlab", options)
-
-
-def read_hdf5(path: Path, options: ReadOptions) -> Iterator[Recording]:
-    """MATLAB 7.3 files are HDF5, with every array's axes in reverse order."""
-    with needs_extra("formats"):
-        import h5py
-
-    variables: dict[str, Any] = {}
-
-    def collect(name: str, item: Any) -> None:
-        if name.startswith("#") or not isinstance(item, h5py.Dataset) or item.external or item.is_virtual:
-            return
-        if h5py.check_dtype(ref=item.dtype):
-            variables[name] = [np.transpose(_stored(file[cell])) for cell in item[()].ravel()]
-        elif item.attrs.get("MATLAB_class") != b"char":
-            variables[name] = np.transpose(_stored(item)) if file.userblock_size else _stored(item)
-
-    with h5py.File(path, "r") as file:
-        file.visititems(collect)
-    yield from _pieces(
-        {name.rpartition("/")[2]: value for name, value in variables.items()}, "matlab", options
-    )
-
-
-def _stored(dataset: Any) -> Array:
-    """MATLAB stores an empty array as its shape."""
-    is_empty = "MATLAB_empty" in dataset.attrs or not hasattr(dataset, "dtype")
-    return np.zeros((0, 0)) if is_empty else dataset[()]
-
-
-def _flattened(variables: Mapping[str, Any]) -> dict[str, Any]:
-    """A struct's fields count as variables."""
-    flat: dict[str, Any] = {}
-    for name, value in variables.items():
-        if isinstance(value, Mapping):
-            flat |= _flattened(value)
-        elif not name.startswith("__"):
-            flat[name] = list(value.ravel()) if getattr(value, "dtype", None) == np.dtype(object) else value
-    return flat
-
-
-def _pieces(variables: dict[str, Any], format_name: str, options: ReadOptions) -> Iterator[Recording]:
-    if options.source in variables:
-        variables = {options.source: variables[options.source]}
-    headings, vectors, wanted = _table(variables, options.column_names)
+def array_pieces(variables: dict[str, Any], format_name: str, options: ReadOptions) -> Iterator[Recording]:
+    """`variables` are by path, as in "cloud/x" for a struct's field. A list holds an array for each frame."""
+    headings, vectors, wanted = _table(_chosen(variables, options.source), options.column_names)
     columns = needed_columns(headings, wanted)
     blocks = (
         {
@@ -88,6 +43,25 @@ def _pieces(variables: dict[str, Any], format_name: str, options: ReadOptions) -
         for start in range(0, len(vectors[0]), BLOCK_ROWS)
     )
     yield from table_pieces(blocks, columns, format_name, options)
+
+
+def _chosen(variables: dict[str, Any], source: str | None) -> dict[str, Any]:
+    """The variables at or within `source`, each by its last name unless another has the same."""
+    if source and len(variables) > 1:
+        found = _listed(variables)
+        variables = {path: value for path, value in variables.items() if f"/{source}/" in f"/{path}/"}
+        if not variables:
+            raise InputError(f"has no variable {source!r}, only {found}")
+    several = {path: each for path, each in variables.items() if isinstance(each, list) or np.size(each) > 1}
+    names = {path: path.rpartition("/")[2] for path in several or variables}
+    uses = Counter(names.values())
+    if has_position(match_columns([name for name in uses if uses[name] > 1])):
+        raise InputError(f"holds several tables ({_listed(names)}); pick one with --columns source=NAME")
+    return {name if uses[name] == 1 else path: variables[path] for path, name in names.items()}
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(islice(names, 20)) or "none"
 
 
 def _series(values: Array) -> pl.Series:
@@ -109,14 +83,13 @@ def _table(variables: dict[str, Any], wanted: str | None) -> tuple[list[str], li
     }
     longest = max(map(len, vectors.values()), default=0)
     vectors = {name: vector for name, vector in vectors.items() if len(vector) == longest}
-    candidates = [value for name, value in variables.items() if _holds_points(value)]
+    candidates = [value for value in variables.values() if _holds_points(value)]
     if len(vectors) >= 3 and (not candidates or has_position(match_columns(list(vectors)))):
         return list(vectors), list(vectors.values()), wanted
     if len(candidates) != 1:
-        found = ", ".join(list(variables)[:20]) or "none"
         raise InputError(
-            f"must hold one matrix of points, or a vector for each column; "
-            f"pick one with --columns source=NAME. Its variables: {found}"
+            "must hold one matrix of points, or a vector for each column; "
+            f"pick one with --columns source=NAME. Its variables: {_listed(variables)}"
         )
     if isinstance(candidates[0], list) or candidates[0].ndim == 3:
         return _stacked(candidates[0], wanted)
@@ -136,7 +109,7 @@ def _holds_points(value: Any) -> bool:
         isinstance(value, np.ndarray)
         and value.dtype.kind in "fiu"
         and value.ndim in (2, 3)
-        and min(value.shape[-1:]) > 1
+        and value.shape[-1] > 1
         and len(value) > 1
     )
 

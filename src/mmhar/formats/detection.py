@@ -35,10 +35,10 @@ class Reader:
 _BAG = Reader("rosbag", axes="ros")
 _SIGNATURES = {
     b"PAR1": Reader("parquet"),
-    b"\x93NUMPY": Reader("arrays", "read_numpy"),
-    b"MATLAB 7.3": Reader("arrays", "read_hdf5"),
-    b"\x89HDF": Reader("arrays", "read_hdf5"),
-    b"MATLAB 5": Reader("arrays", "read_matlab"),
+    b"\x93NUMPY": Reader("arrays"),
+    b"MATLAB 7.3": Reader("matlab", "read_hdf5"),
+    b"\x89HDF": Reader("matlab", "read_hdf5"),
+    b"MATLAB 5": Reader("matlab"),
     b"\xd0\xcf\x11\xe0": Reader("excel"),
     b"#ROSBAG": _BAG,
     b"\x89MCAP": _BAG,
@@ -70,7 +70,7 @@ def reader_for(path: Path) -> Reader:
     if b"\0" not in head:
         return _text_reader(head.removeprefix(b"\xef\xbb\xbf").lstrip())
     if path.suffix.lower() == ".mat":  # Version 4 has no signature.
-        return Reader("arrays", "read_matlab")
+        return Reader("matlab")
     raise InputError(
         "is no recording that mmhar knows: it is not UTF-8 text and holds no TI frames "
         "(save a table as CSV UTF-8; raw ADC samples and firmware images hold no points)"
@@ -91,7 +91,7 @@ def _zip_reader(path: Path) -> Reader:
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
     if any(name.endswith(".npy") and "/" not in name for name in names):
-        return Reader("arrays", "read_numpy")
+        return Reader("arrays")
     if any(name.startswith("xl/") or name == "content.xml" for name in names):
         return Reader("excel")
     raise InputError("is a zip archive; unpack it first")
