@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from mmhar.errors import InputError
 from mmhar.formats.blocks import text_blocks
 from mmhar.formats.framing import Rows
 from mmhar.formats.options import ReadOptions
 from mmhar.formats.radar_scan import FIELD_ROLES, scan_pieces
+from mmhar.kernels import kernel
 from mmhar.recording import Array, Recording
 
 _STAMP_ROLES = {
@@ -48,7 +48,7 @@ def _blocks(path: Path) -> Iterator[Rows]:
             yield {role: rows[role] for role in present if role != "nanosecond"}
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _parse(text: Array, keys: Array, slots: Array, width: int) -> Array:
     """A row for each message, with NaN for a field that it lacks."""
     rows = np.full((len(text) // 256 + 2, width), np.nan)
@@ -75,7 +75,7 @@ def _parse(text: Array, keys: Array, slots: Array, width: int) -> Array:
     return rows[: count + filled]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _number(text: Array, at: int) -> tuple[float, int]:
     """The decimal number that starts at or after `at`, or NaN; and where it ends."""
     end = len(text)

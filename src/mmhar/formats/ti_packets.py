@@ -5,9 +5,9 @@ checksum holds and whose chain of TLVs (type, length, payload) ends where the pa
 """
 
 import numpy as np
-from numba import njit
 
 from mmhar.formats.detection import TI_MAGIC
+from mmhar.kernels import kernel
 from mmhar.recording import Array
 
 MAX_PACKET_BYTES = 1 << 20
@@ -36,17 +36,17 @@ _PADDING = 32
 _TELLING_PREFIX = 3
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def u16(data: Array, at: int) -> int:
     return np.int64(data[np.uint64(at)]) | np.int64(data[np.uint64(at + 1)]) << 8  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def u32(data: Array, at: int) -> int:
     return u16(data, at) | u16(data, at + 2) << 16
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_magic(data: Array, start: int, stop: int) -> int:
     """Where the magic word, whole or cut off by the end of `data`, first starts; at most `stop`."""
     at = start
@@ -64,7 +64,7 @@ def find_magic(data: Array, start: int, stop: int) -> int:
     return stop
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def identify_in_stream(
     data: Array, start: int, searched: int, final: bool, tlvs: Array
 ) -> tuple[int, int, int]:
@@ -94,7 +94,7 @@ def identify_in_stream(
     return DAMAGED, 0, 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def identify(data: Array, start: int, length: int, held: int, tlvs: Array) -> tuple[int, int]:
     """The header and TLV count of a packet of `length` bytes, of which `held` arrived.
 
@@ -115,7 +115,7 @@ def identify(data: Array, start: int, length: int, held: int, tlvs: Array) -> tu
     return DAMAGED, 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _follow_chain(data: Array, at: int, end: int, held: int, count: int, header: int, tlvs: Array) -> int:
     """How many TLVs arrived whole, or -1 if they do not add up to the packet."""
     for number in range(count):
@@ -131,7 +131,7 @@ def _follow_chain(data: Array, at: int, end: int, held: int, count: int, header:
     return count if end - at < _PADDING else -1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _checksum_holds(data: Array, start: int, size: int) -> bool:
     total = 0
     for at in range(start, start + size, 2):

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from mmhar.formats.ti_packets import AREA_SCANNER, H48, H48_UNCHECKED, H52, LONG_RANGE, u16, u32
+from mmhar.kernels import kernel
 from mmhar.recording import DOPPLER, SNR, Array, X, Y, Z
 
 NO_POINTS, BROKEN = -1, -2
@@ -27,22 +27,22 @@ PREFIX_BYTES = np.array([4, 0, 0, 20, 16, 20, 0, 0, 16])
 POINT_BYTES = np.array([12, 16, 16, 8, 6, 10, 16, 20, 6])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def i16(data: Array, at: int) -> int:
     return (u16(data, at) ^ 0x8000) - 0x8000
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def i8(data: Array, at: int) -> int:
     return (np.int64(data[at]) ^ 0x80) - 0x80  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def f32(data: Array, at: int) -> float:
     return np.uint32(u32(data, at)).view(np.float32)  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def point_layout(data: Array, header: int, kind: int, at: int, size: int, last_layout: int) -> int:
     """How a TLV stores its points; NO_POINTS if it holds something else, BROKEN if its size is wrong."""
     if kind == 1:
@@ -69,14 +69,14 @@ def point_layout(data: Array, header: int, kind: int, at: int, size: int, last_l
     return layout if _fits(layout, size) else BROKEN
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fits(layout: int, size: int) -> bool:
     return size == 0 or (
         size >= PREFIX_BYTES[layout] and (size - PREFIX_BYTES[layout]) % POINT_BYTES[layout] == 0
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _people_counting_layout(data: Array, at: int, size: int, last_layout: int) -> int:
     """Three firmwares share this header and type. The values decide, or else the earlier frames."""
     for layout in (FULL, FLAT):
@@ -88,7 +88,7 @@ def _people_counting_layout(data: Array, at: int, size: int, last_layout: int) -
     return BROKEN
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _plausible(data: Array, at: int, size: int, step: int) -> bool:
     for point in range(at, at + size, step):
         elevation = f32(data, point + 8) if step == POINT_BYTES[FULL] else 0.0
@@ -98,7 +98,7 @@ def _plausible(data: Array, at: int, size: int, step: int) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def decode_points(data: Array, layout: int, at: int, doppler_step: float, angles: Array, out: Array) -> None:
     """Fill each row of `out` with a point. `angles` is scratch space that lasts between calls."""
     if layout in (PACKED, PACKED_NO_SNR):
@@ -131,7 +131,7 @@ def decode_points(data: Array, layout: int, at: int, doppler_step: float, angles
                 out[row, SNR] = f32(data, doppler_at + 4)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _place(out: Array, row: int, distance: float, azimuth: float, elevation: float) -> None:
     azimuth32, elevation32 = np.float32(azimuth), np.float32(elevation)
     level = distance * math.cos(elevation32)
@@ -144,7 +144,7 @@ def angle_tables() -> Array:
     return np.full((2, 257, 2), np.nan, np.float32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _decode_packed(data: Array, layout: int, at: int, angles: Array, out: Array) -> None:
     for axis in range(2):
         scale = f32(data, at + 4 * axis)
@@ -167,17 +167,17 @@ def _decode_packed(data: Array, layout: int, at: int, angles: Array, out: Array)
         point += step
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def is_side_info(header: int, kind: int) -> bool:
     return kind == 9 if header == LONG_RANGE else kind == 7 and not _has_old_types(header)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _has_old_types(header: int) -> bool:
     return header <= H48 or header == H48_UNCHECKED
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def track_bytes(header: int, kind: int, size: int, last_layout: int) -> int:
     """The size of one track in this TLV, or 0 if it holds no tracks that we know."""
     if kind == 1010 or kind == 308:
@@ -196,7 +196,7 @@ def track_bytes(header: int, kind: int, size: int, last_layout: int) -> int:
     return 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def decode_track(data: Array, at: int, size: int, out: Array) -> bool:
     """Fill `out` with id, position and velocity, and say whether they are finite."""
     axes = 3 if size == 112 or size == 40 else 2

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from mmhar.formats import ti_payloads as payloads
 from mmhar.formats.options import ASSUMED_RATE_HZ
@@ -24,6 +23,7 @@ from mmhar.formats.ti_packets import (
     u32,
 )
 from mmhar.formats.ti_payloads import BROKEN, NO_POINTS, POINT_BYTES, PREFIX_BYTES
+from mmhar.kernels import kernel
 from mmhar.recording import CHANNELS, MAX_POINTS_PER_FRAME, SNR, Array, Origin, Recording
 
 # What the kernels carry from one call to the next, as places in one integer array.
@@ -143,7 +143,7 @@ class UartDecoder:
         return tuple(name for name in CHANNELS if name not in absent)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _decode(
     data: Array, ends: Array, final: bool, doppler_step: float, state: Array, angles: Array
 ) -> tuple[Array, Array, Array, int]:
@@ -207,7 +207,7 @@ def _decode(
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _identify_message(data: Array, start: int, held: int, tlvs: Array) -> tuple[int, int]:
     if held >= 36 and find_magic(data, start, start + 1) == start:
         for length in (u32(data, start + 12), u32(data, start + 20)):
@@ -218,7 +218,7 @@ def _identify_message(data: Array, start: int, held: int, tlvs: Array) -> tuple[
     return DAMAGED, 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _points(
     data: Array, header: int, tlvs: Array, doppler_step: float, state: Array, angles: Array, out: Array
 ) -> int:
@@ -248,7 +248,7 @@ def _points(
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _tracks(data: Array, header: int, tlvs: Array, layout: int, frame: int, out: Array, count: int) -> int:
     """Decode a frame's tracks into `out` from row `count` on, and return the new count."""
     for tlv in range(len(tlvs)):
@@ -259,7 +259,7 @@ def _tracks(data: Array, header: int, tlvs: Array, layout: int, frame: int, out:
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _advance(state: Array, number: int) -> None:
     skip = number - state[_NUMBER]
     if state[_FRAMES]:

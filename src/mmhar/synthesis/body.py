@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from mmhar.kernels import kernel
 from mmhar.recording import Array
 
 # A pose is one number for each name. Lengths are metres and angles are degrees; all zeros stands upright.
@@ -51,7 +51,7 @@ def centres(joints: Array) -> Array:
     return (joints[..., PELVIS, :] + joints[..., NECK, :]) / 2
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _extend(joints: Array, joint: int, parent: int, length: float, forward: float, right: float) -> None:
     """Hang `joint` below `parent`, swung forward and to the right; a negative length points up."""
     joints[joint, 0] = joints[parent, 0] + length * math.sin(right)
@@ -59,7 +59,7 @@ def _extend(joints: Array, joint: int, parent: int, length: float, forward: floa
     joints[joint, 2] = joints[parent, 2] - length * math.cos(right) * math.cos(forward)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _bend(joints: Array, angles: Array, height_m: float) -> None:
     """Joints about the pelvis, facing y. Lengths are the usual shares of an adult's height."""
     trunk, lean, twist = -angles[_TRUNK], -angles[_TRUNK_RIGHT], angles[_TWIST]
@@ -77,7 +77,7 @@ def _bend(joints: Array, angles: Array, height_m: float) -> None:
         _extend(joints, ANKLE + side, KNEE + side, 0.245 * height_m, angles[_SHANK + side], apart)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def joint_positions(poses: Array, height_m: float) -> Array:
     """(n, JOINT_COUNT, 3) positions in the room for (n, len(POSE_NAMES)) poses, resting on the floor."""
     result = np.zeros((len(poses), JOINT_COUNT, 3))

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 
+from mmhar.kernels import kernel
 from mmhar.recording import Array
 from mmhar.synthesis.echoes import DOPPLER, FRAME, OWNER, POWER, XYZ
 from mmhar.synthesis.radar import Radar
@@ -96,7 +96,7 @@ def _reported(frames: Array, radar: Radar, rng: Generator) -> Array:
     return (lots < radar.density) & (ranks < radar.max_points)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find_cells(
     offsets: Array, echoes: Array, groups: Array, rows: int, columns: int, smear: float, patch_level: float
 ) -> Array:

@@ -1,0 +1,21 @@
+"""How every hot loop is compiled."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from numba import njit
+
+_NO_CACHE = "Numba has no folder to write to, so every run compiles anew; name one in NUMBA_CACHE_DIR"
+
+
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """A decorator: `njit`, with the GIL released, and cached on disk wherever that is possible."""
+    if function is None:
+        return partial(kernel, **options)
+    try:
+        return njit(function, cache=True, nogil=True, **options)
+    except RuntimeError:  # The package's folder and the user's home are both read-only.
+        warnings.warn(_NO_CACHE, stacklevel=1)
+        return njit(function, nogil=True, **options)
