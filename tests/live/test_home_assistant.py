@@ -89,7 +89,7 @@ def test_discovery_has_what_home_assistant_requires_and_is_repeated_at_its_birth
     assert len({each["unique_id"] for each in components.values()}) == len(components)
     assert {each["platform"] for each in components.values()} == {"binary_sensor", "sensor", "event"}
     assert components["fall"]["event_types"] == ["fall", "fall_confirmed", "recovered"]
-    assert components["person_1"]["options"] == [*LABELS, "absent"]
+    assert components["person_1"]["options"] == [*LABELS, "unknown", "absent"]
 
 
 def test_odd_sensor_ids_stay_in_one_level_of_a_topic(broker):
