@@ -18,6 +18,7 @@ Array = NDArray[Any]
 CHANNELS = ("x", "y", "z", "doppler", "snr")
 X, Y, Z, DOPPLER, SNR = range(5)
 MAX_POINTS_PER_FRAME = 20_000
+CROWDED_FRAME = f"a frame has over {MAX_POINTS_PER_FRAME:,} points, which is the limit"
 PAUSE_S = 2.0  # A longer gap between frames is a pause in capture, not a slow frame rate.
 
 
@@ -86,8 +87,7 @@ class Recording:
             in_order = bool(np.isfinite(self.times).all() and (self.times[1:] >= self.times[:-1]).all())
         if self.offsets[0] != 0 or self.offsets[-1] != len(self.points) or fewest < 0:
             raise InputError("offsets must rise from 0 to the number of points")
-        if most > MAX_POINTS_PER_FRAME:
-            raise InputError(f"a frame has {most:,} points; the limit is {MAX_POINTS_PER_FRAME:,}")
+        check_frame_size(most)
         if not in_order:
             raise InputError("frame times must be finite and never decrease")
 
@@ -221,6 +221,11 @@ class Recording:
             positions = move(tracks[:, 2:5])
             tracks = np.hstack([tracks[:, :2], positions, move(tracks[:, 2:5] + tracks[:, 5:]) - positions])
         return replace(self, points=points, mount=mount, sensor_tracks=tracks)
+
+
+def check_frame_size(points: int) -> None:
+    if points > MAX_POINTS_PER_FRAME:
+        raise InputError(CROWDED_FRAME)
 
 
 def _shift_frames(tracks: Array, by: int) -> Array:

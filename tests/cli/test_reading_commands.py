@@ -70,7 +70,7 @@ def test_datasets_lists_licences_and_checks_a_folder(run, tmp_path):
         ("info .", "is a folder"),
         ("info a.bin --mount high", "mount 'high'"),
         ("convert a.bin", "name the file"),
-        ("convert a.bin a.bin", "the recording itself"),
+        ("convert a.bin a.bin", "is one of the inputs"),
         ("convert a.bin b.xlsx", "must end in .parquet"),
         ("convert gone.csv b.csv", "gone.csv: no such file"),
         ("datasets fetch mine", "no data set named 'mine'"),

@@ -38,14 +38,7 @@ def test_a_message_may_lack_its_checksum_and_its_tail_but_not_its_points():
     ("payload", "expected"),
     [
         (nodens_report({"type": "heartbeat", "root": "ab"}), Message(SENSOR, "heartbeat", root="ab")),
-        (
-            nodens_report({"Sensor Information": "VERSION: C0.R3"}),
-            Message(SENSOR, "status", firmware="C0.R3"),
-        ),
-        (
-            nodens_report({"Sensor Information": "CONFIG: flushCfg\n"}),
-            Message(SENSOR, "status", config_line="flushCfg"),
-        ),
+        (nodens_report({"Sensor Information": "VERSION: C0.R3"}), Message(SENSOR, "status")),
         (nodens_report({"Number of Occupants": 1}), Message(SENSOR, "summary")),
         (b'{"sensorID": "a", "packetNumber": 1}\0\xff', Message("a", "summary")),
         (
@@ -53,7 +46,7 @@ def test_a_message_may_lack_its_checksum_and_its_tail_but_not_its_points():
             Message("a", "command"),
         ),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_other_messages(payload, expected):
     assert parse_message(payload) == expected

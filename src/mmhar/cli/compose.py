@@ -8,16 +8,7 @@ from typing import Annotated
 import typer
 
 from mmhar.cli.console import JsonFlag, Seed, say
-from mmhar.cli.simulate import (
-    DEFAULT_SPACING_M,
-    Labels,
-    Output,
-    Spacing,
-    choose_class,
-    parse_classes,
-    refuse_unused,
-    save,
-)
+from mmhar.cli.scene_options import Labels, Output, Spacing, choose_class, parse_classes, refuse_unused, save
 from mmhar.errors import InputError
 
 
@@ -63,7 +54,7 @@ def compose(
     )
     classes = parse_classes(label, people)
     head_count = 2 if people is None else people
-    spacing_m = DEFAULT_SPACING_M if spacing is None else spacing
+    spacing_m = staging.SPACING_M if spacing is None else spacing
     duration_s = duration if duration is not None else 600.0 if kind is Kind.sequences else 5.0
     staging.check_size(duration_s, max(map(len, classes), default=head_count), staging.SHORTEST_LONG_SCENE_S)
     staging.check_spacing(spacing_m)

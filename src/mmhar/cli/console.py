@@ -39,7 +39,7 @@ def print_table(title: str | None, headers: Sequence[str], rows: Iterable[Sequen
 def with_progress(items: Iterable[Item], total: int, description: str = "Training") -> Iterable[Item]:
     from rich.progress import track
 
-    return track(items, description, total, console=stderr)
+    return track(items, description, total, console=stderr, transient=True, disable=not stderr.is_terminal)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import typer
 from mmhar.cli.console import say
 from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 from mmhar.errors import InputError
+from mmhar.files import check_output
 
 if TYPE_CHECKING:
     from mmhar.recording import Recording
@@ -33,8 +34,7 @@ def convert(
     target = target or output
     if not target:
         raise InputError(f"name the file to write, as in: mmhar convert {source} {source.stem}.parquet")
-    if target.exists() and source.exists() and target.samefile(source):
-        raise InputError(f"{target}: is the recording itself; write to another file")
+    check_output(target, inputs=[source])
     totals = {"frames": 0, "points": 0, "damaged frames": 0, "unreadable points left out": 0}
     notes: dict[str, None] = {}
 

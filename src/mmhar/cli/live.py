@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mmhar.cli import live_options as shared
-from mmhar.cli.console import JsonFlag, stdout
+from mmhar.cli.console import JsonFlag, say_if_compiling, stdout
 from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 from mmhar.errors import InputError
 
@@ -42,20 +42,16 @@ def live(
     mount: MountOption = None,
 ) -> None:
     """Recognise people from sensors as it happens, and report falls."""
-    from mmhar.live.feed import Feed
+    from mmhar.cli.running import open_feed, open_site, plan_sensors
     from mmhar.live.service import prepare_for_live, serve
     from mmhar.live.site import PublishSettings
-    from mmhar.live.sources import build_sources
     from mmhar.recognition.model import load_model
 
     if states and not as_json:
         raise InputError("--states goes with --json")
-    site, options = shared.open_site(site_file), read_options(columns, frame_rate, axes, mount)
-    sensors = shared.plan_sensors(
-        site, sources, sensor, options, config, command_port, baud, full_data, ca_file
-    )
-    feed = Feed(build_sources(sensors, options, speed), site.unavailable_after_s)
-    shared.stop_on_signals(feed.stop)
+    site, options = open_site(site_file), read_options(columns, frame_rate, axes, mount)
+    sensors = plan_sensors(site, sources, sensor, options, config, command_port, baud, full_data, ca_file)
+    feed = open_feed(sensors, site, options, speed)
     model = load_model(model_file or site.model_path)
 
     outputs: list[Output] = []
@@ -66,7 +62,8 @@ def live(
         settings = (site.publish or PublishSettings(url=publish or "")).changed(url=publish, ca_file=ca_file)
         run_name = repr([(name, each.source) for name, each in sensors])
         publisher = HomeAssistant(settings, model.labels, run_name, feed.counts)
-    prepare_for_live(model)
+    with say_if_compiling():
+        prepare_for_live(model)
     with ExitStack() as stack:
         outputs += _open_terminal(stack, feed, as_json, states)
         if view:
@@ -79,15 +76,16 @@ def live(
 def _open_terminal(stack: ExitStack, feed: "Feed", as_json: bool, states: bool) -> "list[Output]":
     from rich.live import Live
 
+    from mmhar.cli.running import logging_to
     from mmhar.live.lines import JsonLines, LineWriter, TextLines, write_line
     from mmhar.live.table import LiveTable
 
     if stdout.is_terminal and not as_json:
         table = LiveTable(feed.counts)
         stack.enter_context(Live(table, console=stdout, refresh_per_second=3, transient=True))
-        put = stack.enter_context(shared.logging_to(partial(stdout.print, soft_wrap=True), feed))
+        put = stack.enter_context(logging_to(partial(stdout.print, soft_wrap=True), feed))
         return [table, TextLines(put)]
-    stack.enter_context(shared.logging_to(partial(write_line, 2), feed))
+    stack.enter_context(logging_to(partial(write_line, 2), feed))
     put = stack.enter_context(LineWriter(partial(write_line, 1), feed.counts, on_broken=feed.stop)).put
     return [JsonLines(put, states) if as_json else TextLines(put)]
 

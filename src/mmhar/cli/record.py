@@ -54,24 +54,20 @@ def record(
     mount: MountOption = None,
 ) -> None:
     """Save a live source, or labelled takes of each activity for `train --from`. It never overwrites."""
+    from mmhar.cli.running import logging_to, open_feed, open_site, plan_sensors
     from mmhar.live import recorder
-    from mmhar.live.feed import Feed
     from mmhar.live.lines import write_line
     from mmhar.live.names import printable
     from mmhar.live.prompter import Prompter, Script
-    from mmhar.live.sources import build_sources
 
     if math.isnan(ready + (seconds or 0)):
         raise InputError("--seconds and --ready must be numbers")
-    site, options = shared.open_site(site_file), read_options(None, frame_rate, None, mount)
-    sensors = shared.plan_sensors(
-        site, sources, sensor, options, config, command_port, baud, full_data, ca_file
-    )
-    feed = Feed(build_sources(sensors, options, speed), site.unavailable_after_s)
-    shared.stop_on_signals(feed.stop)
+    site, options = open_site(site_file), read_options(None, frame_rate, None, mount)
+    sensors = plan_sensors(site, sources, sensor, options, config, command_port, baud, full_data, ca_file)
+    feed = open_feed(sensors, site, options, speed)
 
     if activities is None:
-        with shared.logging_to(partial(write_line, 2), feed):
+        with logging_to(partial(write_line, 2), feed):
             tapes = recorder.record(feed, output, seconds or math.inf)
         if not tapes:
             raise InputError(f"{output}: was not written, because no frame arrived")
@@ -79,7 +75,7 @@ def record(
             say(printable(f"saved {tape.frames:,} frames ({tape.duration_s:.1f} s) to {tape.path}"))
         return
 
-    with shared.logging_to(partial(write_line, 2), feed) as put:
+    with logging_to(partial(write_line, 2), feed) as put:
         bell = "\a" if stderr.is_terminal else ""
         script = Script(activities.split(","), takes, seconds or 5.0, ready, subject)
         prompter = Prompter(output, script, lambda text, is_cue: put(text + bell * is_cue))

@@ -1,34 +1,21 @@
-"""`mmhar simulate`, and what it shares with `mmhar compose`."""
+"""`mmhar simulate`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.progress import track
 
-from mmhar.cli.console import JsonFlag, Seed, print_json, stderr, stdout
-from mmhar.errors import InputError
+from mmhar.cli.console import JsonFlag, Seed
+from mmhar.cli.scene_options import Labels, Output, Spacing, choose_class, parse_classes, refuse_unused, save
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
     from mmhar.synthesis import Radar
-    from mmhar.synthesis.export import Entry
-
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="A new or empty folder.")]
-Labels = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--label", help="A class to make, left to right, such as sit_down+walk. Repeat it for more."
-    ),
-]
-Spacing = Annotated[float | None, typer.Option(help="Metres between neighbours. Default: 1.2.")]
-DEFAULT_SPACING_M = 1.2
 
 
 class Kind(StrEnum):
@@ -116,7 +103,7 @@ def simulate(
                 yield Entry(synthesis.simulate_crossing(rng, sensor, head_count), timed=True)
             else:
                 activities = choose_class(classes, ACTIONS, head_count, index, rng)
-                spacing_m = DEFAULT_SPACING_M if spacing is None else spacing
+                spacing_m = staging.SPACING_M if spacing is None else spacing
                 yield Entry(synthesis.simulate_clip(activities, rng, sensor, duration_s, spacing_m))
 
     save(entries(), total, output, as_json)
@@ -134,39 +121,3 @@ def _radar(sensor: Sensor | None, mount: str | None, frame_rate: float | None, r
     if mount is not None:
         radar = replace(radar, mount=parse_mount(mount), assumed_mount=None)
     return radar if frame_rate is None else replace(radar, frame_rate_hz=frame_rate)
-
-
-def refuse_unused(kind: str, allowed: Iterable[str], given: dict[str, object]) -> None:
-    for name, value in given.items():
-        if value is not None and name not in allowed:
-            raise InputError(f"--{name} does not apply to --kind {kind}")
-
-
-def parse_classes(labels: list[str] | None, people: int | None) -> list[list[str]]:
-    if labels and people is not None:
-        raise InputError("--label already says how many people there are; leave out --people")
-    return [[part.strip() for part in label.split("+")] for label in labels or []]
-
-
-def choose_class(
-    classes: list[list[str]], labels: Iterable[str], people: int, index: int, rng: Generator
-) -> list[str]:
-    """The named classes in turn. With none, each label in turn, at a random place among random others."""
-    if classes:
-        return classes[index % len(classes)]
-    choices = list(labels)
-    picks = [index % len(choices), *rng.integers(len(choices), size=people - 1)]
-    return [choices[pick] for pick in rng.permutation(picks)]
-
-
-def save(entries: Iterable[Entry], total: int, output: Path, as_json: bool, manifest: bool = True) -> None:
-    from mmhar.synthesis.export import write_scenes
-
-    shown = track(entries, "Writing", total, console=stderr, transient=True, disable=not stderr.is_terminal)
-    summary = write_scenes(shown, output, manifest)
-    if as_json:
-        print_json(summary)
-    else:
-        stdout.print(
-            "{folder}: {recordings:,} recordings, {duration_s:,} s".format(**summary), soft_wrap=True
-        )

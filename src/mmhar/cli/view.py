@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mmhar.cli import live_options as shared
-from mmhar.cli.console import say
+from mmhar.cli.console import say, say_if_compiling
 from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 from mmhar.errors import InputError
 
@@ -30,25 +30,26 @@ def view(
     mount: MountOption = None,
 ) -> None:
     """Play a recording in the browser, with each person's activity, and correct its labels."""
+    from mmhar.cli.running import open_site, stop_on_signals
     from mmhar.formats import read
     from mmhar.recognition.recognizer import Recognizer
     from mmhar.views.viewer import Player
     from mmhar.views.viewer_review import Review
     from mmhar.views.viewer_server import PrivateServer
 
-    site, options = shared.open_site(site_file), read_options(columns, frame_rate, axes, mount)
+    site, options = open_site(site_file), read_options(columns, frame_rate, axes, mount)
     room, site_mount, confirm_fall_s = site.for_recording(sensor)
     recording = read(path, replace(options, mount=options.mount or site_mount))
     if not len(recording.points):
         raise InputError(" ".join([f"{path}: has no points to show.", *recording.origin.notes]))
     for note in recording.origin.notes:
         say(note)
-    review = Review(
-        recording, Recognizer(model_file or site.model_path, room, confirm_fall_s), str(path.resolve())
-    )
+    recognizer = Recognizer(model_file or site.model_path, room, confirm_fall_s)
+    with say_if_compiling():
+        review = Review(recording, recognizer, str(path.resolve()))
 
     stop = threading.Event()
-    shared.stop_on_signals(stop.set)
+    stop_on_signals(stop.set)
     server = PrivateServer(path.resolve().name, port)
     try:
         player = Player(server, review, room, corrections)

@@ -1,12 +1,13 @@
 """Grouping a stream of rows, one point each, into frames."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from mmhar.errors import InputError
 from mmhar.formats.clock import FrameClock, refuse_disorder
-from mmhar.recording import CHANNELS, MAX_POINTS_PER_FRAME, Array, Origin, Recording
+from mmhar.recording import CHANNELS, Array, Origin, Recording, check_frame_size
 
 # Equally long columns by role: the channels; any of "frame", "index" (within the frame) and "time";
 # and "empty", true for a row that only stands for a frame without points.
@@ -31,8 +32,7 @@ def frames_from_rows(blocks: Iterable[Rows], format_name: str, clock: FrameClock
         if grouping:
             # The last frame waits, because this block may hold more of it.
             starts = grouping.starts(rows)
-            if len(rows["x"]) - starts[-1] > MAX_POINTS_PER_FRAME:
-                raise InputError(f"a frame has over {MAX_POINTS_PER_FRAME:,} points, which is the limit")
+            check_frame_size(len(rows["x"]) - starts[-1])
             if len(starts) <= _FEWEST_FRAMES:
                 starts = starts[:1]
             else:
@@ -131,7 +131,7 @@ def _piece(rows: Rows, starts: Array, grouping: _Grouping, clock: FrameClock, or
         np.append(starts, len(points)),
         times,
         tuple(name for name in CHANNELS if name in rows),
-        origin=Origin(origin.format, skipped_points=origin.skipped_points, notes=clock.notes),
+        origin=replace(origin, notes=clock.notes),
     )
     if "empty" in rows and rows["empty"].any():
         piece = piece.select(~rows["empty"])

@@ -17,10 +17,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: str | None) -> tuple[int,
     first = next((number for number, row in enumerate(rows) if _is_data(row)), len(rows))
     above = [number for number in range(first) if any(rows[number])]
     if not wanted or "=" in wanted:
-        for number in [
-            *reversed(above),
-            *range(first, min(first + 20, len(rows))),
-        ]:  # A title may be numbers.
+        below = range(first, min(first + 20, len(rows)))  # A title may be numbers.
+        for number in [*reversed(above), *below]:
             if _names_position(rows[number], wanted):
                 return number + 1, needed_columns(
                     _with_units(rows[number], rows[number + 1 : max(first, number)]), wanted

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from mmhar.errors import InputError
-from mmhar.recording import CHANNELS, MAX_POINTS_PER_FRAME, Array, Mount, Origin, Recording
+from mmhar.recording import CHANNELS, Array, Mount, Origin, Recording, check_frame_size
 
 VERSION = 1
 METADATA_KEY = "mmhar"
@@ -75,8 +75,7 @@ def native_pieces(blocks: Iterable[pl.DataFrame], metadata: str) -> Iterator[Rec
     for block in blocks:
         if held is not None:  # The last frame waits, because this block may hold more of it.
             cut = int(_frame_starts(held)[-1])
-            if len(held) - cut > MAX_POINTS_PER_FRAME:
-                raise InputError(f"a frame has over {MAX_POINTS_PER_FRAME:,} points, which is the limit")
+            check_frame_size(len(held) - cut)
             yield _piece(held[:cut], channels, mount, Origin("native", notes=origin.notes))
             block = pl.concat([held[cut:], block])
         held = block

@@ -24,8 +24,6 @@ class Message:
     sensor: str
     kind: Kind
     frame: bytes = b""  # One TI packet, if the kind is "frame".
-    firmware: str | None = None  # From the reply to CMD: REQUEST VERSION.
-    config_line: str | None = None  # From the replies to CMD: REQUEST CONFIG.
     root: str | None = None  # From a heartbeat; commands go to mesh/<root>/toDevice.
 
 
@@ -76,13 +74,4 @@ def _report(sensor: str, fields: dict[str, Any]) -> Message:
     if fields.get("type") == "heartbeat":
         root = fields.get("root")
         return Message(sensor, "heartbeat", root=root if isinstance(root, str) else None)
-    information = fields.get("Sensor Information")
-    if not isinstance(information, str):
-        return Message(sensor, "summary" if fields.keys() & _SUMMARY_KEYS else "status")
-    topic, _, text = (part.strip() for part in information.partition(":"))
-    return Message(
-        sensor,
-        "status",
-        firmware=text if topic == "VERSION" else None,
-        config_line=text if topic == "CONFIG" else None,
-    )
+    return Message(sensor, "summary" if fields.keys() & _SUMMARY_KEYS else "status")

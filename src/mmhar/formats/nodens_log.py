@@ -16,12 +16,8 @@ from mmhar.formats.clock import FrameClock
 from mmhar.formats.detection import TI_MAGIC_BASE64
 from mmhar.formats.nodens import from_base64, parse_message
 from mmhar.formats.options import ReadOptions
-from mmhar.formats.ti_capture import (
-    NO_POINT_CLOUD_NOTE,
-    PEOPLE_TRACKING_PERIOD_S,
-    config_beside,
-    refuse_crowded,
-)
+from mmhar.formats.ti_capture import NO_POINT_CLOUD_NOTE, refuse_crowded
+from mmhar.formats.ti_config import PEOPLE_TRACKING_PERIOD_S, config_beside
 from mmhar.formats.ti_uart import UartDecoder
 from mmhar.recording import Origin, Recording
 

@@ -15,7 +15,7 @@ from mmhar.formats.columns import CARTESIAN, match_columns
 from mmhar.formats.framing import Rows
 from mmhar.formats.options import ReadOptions
 from mmhar.formats.radar_scan import FIELD_ROLES, scan_pieces
-from mmhar.recording import CHANNELS, MAX_POINTS_PER_FRAME, Array, Origin, Recording
+from mmhar.recording import CHANNELS, Array, Origin, Recording, check_frame_size
 
 with needs_extra("formats"):
     from rosbags.highlevel import AnyReader
@@ -148,8 +148,7 @@ def _cloud_pieces(messages: Messages, format_name: str, clock: FrameClock) -> It
 def _cloud(message: Any) -> tuple[Array, tuple[str, ...]]:
     """A message's points, and the channels that it has."""
     count = message.height * message.width
-    if count > MAX_POINTS_PER_FRAME:
-        raise InputError(f"a frame has {count:,} points; the limit is {MAX_POINTS_PER_FRAME:,}")
+    check_frame_size(count)
     points = np.zeros((count, len(CHANNELS)), np.float32)
     if not count:
         return points, ()

@@ -63,7 +63,7 @@ class _Converter:
         if positions[0].null_count():
             rows["empty"] = np.logical_and.reduce([series.is_null().to_numpy() for series in positions])
         if "range" in rows:
-            rows["x"], rows["y"], rows["z"] = to_cartesian(*map(rows.pop, ("range", "azimuth", "elevation")))
+            rows["x"], rows["y"], rows["z"] = _to_cartesian(*map(rows.pop, ("range", "azimuth", "elevation")))
         return rows
 
     def _find_absent(self, cells: Cells, rows: Rows) -> set[str]:
@@ -114,7 +114,7 @@ def _typical_size(values: Array, percentile: float) -> float:
     return float(sample[int((len(sample) - 1) * percentile / 100)]) if len(sample) else 0.0
 
 
-def to_cartesian(distance: Array, azimuth: Array, elevation: Array) -> tuple[Array, Array, Array]:
+def _to_cartesian(distance: Array, azimuth: Array, elevation: Array) -> tuple[Array, Array, Array]:
     """Angles are radians from straight ahead: azimuth to the right, elevation upward."""
     level = distance * np.cos(elevation)
     return level * np.sin(azimuth), level * np.cos(azimuth), distance * np.sin(elevation)

@@ -39,8 +39,8 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 
 def _layout(lines: list[str], wanted: str | None) -> _Layout:
-    separator = find_separator(lines)
-    rows = [split_line(line, separator) for line in lines]
+    separator = _find_separator(lines)
+    rows = [_split_line(line, separator) for line in lines]
     first_line, columns = find_header(rows, wanted)
     body = rows[first_line : first_line + 20]
 
@@ -51,7 +51,7 @@ def _layout(lines: list[str], wanted: str | None) -> _Layout:
     return _Layout(separator, columns, first_line, "," in sample("x", "y", "range"), ":" in sample("time"))
 
 
-def find_separator(lines: list[str]) -> str:
+def _find_separator(lines: list[str]) -> str:
     """The mark that splits the last lines best. A comma yields to others, as it may be a decimal mark."""
     filled = [re.sub(r'"[^"]*"', "", line) for line in lines if line.strip()][-20:]
     for separator in "\t;|,":
@@ -60,7 +60,7 @@ def find_separator(lines: list[str]) -> str:
     return " " if any(len(line.split()) > 2 and "," not in line for line in filled[-1:]) else ","
 
 
-def split_line(line: str, separator: str) -> list[str]:
+def _split_line(line: str, separator: str) -> list[str]:
     if separator == " ":
         return line.lstrip("#% ").split()
     if '"' not in line:

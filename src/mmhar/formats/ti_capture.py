@@ -8,12 +8,11 @@ from pathlib import Path
 from mmhar.errors import InputError
 from mmhar.formats.detection import chunks_of
 from mmhar.formats.options import ASSUMED_RATE_HZ, ReadOptions
-from mmhar.formats.ti_config import RadarConfig, read_config
+from mmhar.formats.ti_config import PEOPLE_TRACKING_PERIOD_S, config_beside
 from mmhar.formats.ti_packets import MAX_PACKET_BYTES
 from mmhar.formats.ti_uart import UartDecoder
-from mmhar.recording import MAX_POINTS_PER_FRAME, Recording
+from mmhar.recording import CROWDED_FRAME, Recording
 
-PEOPLE_TRACKING_PERIOD_S = 0.055  # That of the configurations TI ships with this firmware.
 NO_POINT_CLOUD_NOTE = (
     "No point cloud was recorded: the frames are sound, but none has a point TLV. Either the configuration "
     "turns points off (see its guiMonitor line), the firmware sends none, or nothing moved."
@@ -56,24 +55,7 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 def refuse_crowded(decoder: UartDecoder) -> None:
     if decoder.crowded_frames:
-        raise InputError(f"a frame has over {MAX_POINTS_PER_FRAME:,} points, which is the limit")
-
-
-def config_beside(path: Path) -> tuple[RadarConfig, list[str]]:
-    """The .cfg with the recording's name, or else the only one in its folder; and a note on the choice."""
-    folder = path if path.is_dir() else path.parent
-    found = sorted(folder.glob("[!.]*.[cC][fF][gG]"))
-    own = [config for config in found if config.stem == path.stem]
-    # A .cfg that has the name of another file belongs to that file.
-    others = {child.stem for child in folder.iterdir() if child not in found} if found and not own else set()
-    found = own or [config for config in found if config.stem not in others]
-    if len(found) > 1:
-        return RadarConfig(), [
-            f"Several .cfg files lie beside it, so none is used; name the right one {path.stem}.cfg."
-        ]
-    if not found:
-        return RadarConfig(), []
-    return read_config(found[0]), [] if own else [f"The radar's settings are taken from {found[0].name}."]
+        raise InputError(CROWDED_FRAME)
 
 
 def _annotated(piece: Recording, decoder: UartDecoder, notes: list[str]) -> Recording:

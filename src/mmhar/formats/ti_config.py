@@ -9,6 +9,7 @@ from pathlib import Path
 from mmhar.errors import InputError
 from mmhar.recording import Mount
 
+PEOPLE_TRACKING_PERIOD_S = 0.055  # That of the configurations TI ships with this firmware.
 _LIGHT_M_S = 299_792_458.0
 _MAX_BYTES = 1 << 20
 
@@ -19,6 +20,23 @@ class RadarConfig:
     frame_period_s: float | None = None
     mount: Mount | None = None
     doppler_step_m_s: float | None = None  # One Doppler bin; SDK 1 and 2 send bins, not speeds.
+
+
+def config_beside(path: Path) -> tuple[RadarConfig, list[str]]:
+    """The .cfg with the recording's name, or else the only one in its folder; and a note on the choice."""
+    folder = path if path.is_dir() else path.parent
+    found = sorted(folder.glob("[!.]*.[cC][fF][gG]"))
+    own = [config for config in found if config.stem == path.stem]
+    # A .cfg that has the name of another file belongs to that file.
+    others = {child.stem for child in folder.iterdir() if child not in found} if found and not own else set()
+    found = own or [config for config in found if config.stem not in others]
+    if len(found) > 1:
+        return RadarConfig(), [
+            f"Several .cfg files lie beside it, so none is used; name the right one {path.stem}.cfg."
+        ]
+    if not found:
+        return RadarConfig(), []
+    return read_config(found[0]), [] if own else [f"The radar's settings are taken from {found[0].name}."]
 
 
 def read_config(path: str | os.PathLike[str]) -> RadarConfig:

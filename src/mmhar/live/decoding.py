@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from mmhar.formats.ti_capture import PEOPLE_TRACKING_PERIOD_S
-from mmhar.formats.ti_config import RadarConfig
+from mmhar.formats.ti_config import PEOPLE_TRACKING_PERIOD_S, RadarConfig
 from mmhar.formats.ti_uart import UartDecoder
 from mmhar.live.channel import Channel
 from mmhar.live.clock import Arrival, LiveClock

@@ -20,9 +20,8 @@ from mmhar.live.site import MAX_SENSORS, SensorSettings
 
 log = logging.getLogger(__name__)
 
-MAX_MESSAGE_BYTES = (
-    1 << 18
-)  # Room for a frame of 20,000 points. Parsing more would hold up the other sensors.
+# Room for a frame of 20,000 points. Parsing more would hold up the other sensors.
+MAX_MESSAGE_BYTES = 1 << 18
 MAX_ID_LENGTH = 128
 FULL_DATA_COMMANDS = ("CMD: PUBLISH RATE: 1\n", "CMD: FULL DATA ON. RATE: 1\n")
 _POINT_BYTES = 8

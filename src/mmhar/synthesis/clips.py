@@ -36,7 +36,7 @@ def simulate_clip(
     rng: Generator,
     radar: Radar = DEFAULT_RADAR,
     duration_s: float = 5.0,
-    spacing_m: float = 1.2,
+    spacing_m: float = staging.SPACING_M,
 ) -> Scene:
     """People side by side, left to right, each doing one of ACTIVITIES at a moment of their own.
 
@@ -76,7 +76,7 @@ def stage_clip(
     The limit does not bind those who walk or fall.
     """
     check_activities(activities)
-    times = staging.check_times(0, duration_s)
+    times = staging.times_to_check(0, duration_s)
     people: list[Performer] = []
     for index, (activity, place) in enumerate(zip(activities, places, strict=True)):
         waiting = places[index + 1 :]

@@ -29,7 +29,7 @@ class NoRoomError(InputError):
 
 
 def compose_scene(
-    actors: Sequence[Actor], labels: Sequence[str], rng: Generator, spacing_m: float = 1.2
+    actors: Sequence[Actor], labels: Sequence[str], rng: Generator, spacing_m: float = staging.SPACING_M
 ) -> Scene:
     """`actors` from left to right, with median positions `spacing_m` apart, or further where they must be.
 
@@ -42,7 +42,10 @@ def compose_scene(
 
 
 def draw_scene(
-    pool: Mapping[str, Sequence[Actor]], labels: Sequence[str], rng: Generator, spacing_m: float = 1.2
+    pool: Mapping[str, Sequence[Actor]],
+    labels: Sequence[str],
+    rng: Generator,
+    spacing_m: float = staging.SPACING_M,
 ) -> Scene:
     """A scene of `labels`, drawing clips by label from `pool` until they fit the spacing and never collide.
 
@@ -159,9 +162,9 @@ def _render(takes: Sequence[Take], rng: Generator) -> Scene:
     points, frames, owners = (np.concatenate(part) for part in zip(*parts, strict=True))
     sources = np.repeat(np.arange(len(takes)), [len(part[0]) for part in parts])
     lit = np.ones(len(points), bool)
+    duration_s = float(times[-1] + times[1])
     people = []
     for index, take in enumerate(takes):
-        duration_s = float(times[-1] + times[1])
         path = take.path(times)
         people.append(
             TruePerson(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from mmhar.errors import InputError
 from mmhar.formats import read
@@ -29,7 +30,7 @@ def grouping_columns(dataset: Dataset, within: str | None) -> list[str]:
 
 def load_pools(dataset: Dataset, columns: Sequence[str]) -> tuple[list[Pool], list[str]]:
     """A pool for each combination of values in `columns`, and why each unusable row was left out."""
-    rows_by_path: dict[object, list[Row]] = {}
+    rows_by_path: dict[Path, list[Row]] = {}
     skipped = []
     for row in dataset.rows:
         if len(row.labels) > 1 or row.groups.get("person"):

@@ -60,7 +60,7 @@ def simulate_routine(
 
 
 def _fits(person: Performer, others: list[Performer], since_s: float) -> bool:
-    times = staging.check_times(since_s, max(other.end_s for other in [person, *others]))
+    times = staging.times_to_check(since_s, max(other.end_s for other in [person, *others]))
     in_view = staging.outside_view_m(staging.footprint(person, times)) < 0.35
     return in_view and staging.clearance_m(person, others, times) >= PERSONAL_SPACE_M
 

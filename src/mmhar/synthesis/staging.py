@@ -15,6 +15,7 @@ from mmhar.synthesis.scene import MAX_DURATION_S, MAX_PEOPLE
 NEAREST_M = 0.7
 FURTHEST_M = 6.0
 WIDEST_DEG = 58.0
+SPACING_M = 1.2  # Between neighbours, unless told.
 SHORTEST_LONG_SCENE_S = 5.0  # Of a routine or a sequence.
 _CHECK_STEP_S = 0.15
 
@@ -49,7 +50,7 @@ def outside_view_m(places: Array) -> float:
     return float(np.max([wide, NEAREST_M - ranges, ranges - FURTHEST_M], initial=0))
 
 
-def check_times(start_s: float, end_s: float) -> Array:
+def times_to_check(start_s: float, end_s: float) -> Array:
     return np.arange(start_s, end_s + _CHECK_STEP_S, _CHECK_STEP_S)
 
 

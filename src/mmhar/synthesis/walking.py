@@ -12,7 +12,7 @@ def walking_speed(person: Performer) -> float:
     return person.rng.uniform(0.4, 1.3) / person.slowness
 
 
-def turn(person: Performer, heading: float, label: str = "walk") -> None:
+def turn(person: Performer, heading: float) -> None:
     """Face `heading` by the shorter way, in small steps."""
     angle = (heading - person.heading + 180) % 360 - 180
     times = step_times(person.seconds(0.35, 0.5) + abs(angle) / 180)
@@ -20,7 +20,7 @@ def turn(person: Performer, heading: float, label: str = "walk") -> None:
     poses = np.tile(person.pose, (len(times), 1))
     poses[:, POSE["heading"]] += angle * ease(share)
     _add_gait(person, poses, 2 * np.pi * 0.9 * times, 0.3 * np.sin(np.pi * share))
-    person.extend(label, poses)
+    person.extend("walk", poses)
 
 
 def walk(

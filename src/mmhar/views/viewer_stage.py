@@ -56,7 +56,7 @@ class Stage:
             position=(0, 5, 0),
         )
         self._sensor = scene.add_box("/sensor", (60, 60, 60), (0.16, 0.05, 0.1))
-        self._sensor_label = scene.add_label(
+        scene.add_label(
             "/sensor/label", "radar", position=(0, 0, 0.1), anchor="bottom-center", font_screen_scale=0.8
         )
         self._cloud = scene.add_point_cloud(
