@@ -57,5 +57,5 @@ def save(entries: Iterable[Entry], total: int, output: Path, as_json: bool, mani
         print_json(summary)
     else:
         stdout.print(
-            "{folder}: {recordings:,} recordings, {duration_s:,} s".format(**summary), soft_wrap=True
+            "{folder}: {recordings:,} recording(s), {duration_s:,} s".format(**summary), soft_wrap=True
         )

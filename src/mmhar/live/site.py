@@ -130,7 +130,8 @@ class Site(_Table):
             return next(iter(self.sensors.values()), SensorSettings())
         if name not in self.sensors:
             cause = "has several sensors" if name is None else f"has no sensor {name!r}"
-            raise InputError(f"{self._path}: {cause}; choose with --sensor from {list(self.sensors)}")
+            known = ", ".join(map(repr, self.sensors)) or "none"
+            raise InputError(f"{self._path}: {cause}; choose with --sensor from {known}")
         return self.sensors[name]
 
     def for_recording(self, sensor_name: str | None) -> tuple[Room, Mount | None, float]:

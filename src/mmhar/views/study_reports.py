@@ -31,8 +31,9 @@ def write_clustering_plot(path: Path, study: dict[str, Any]) -> None:
         panels = below.subplots(1, len(examples), sharex=True, sharey=True)
         for axes, (name, labels) in zip(panels, examples.items(), strict=True):
             _draw_clusters(axes, points, np.array(labels))
-            axes.set(title=name, xlabel="x (m)")
+            axes.set(title=name, xlabel="x (m)", aspect="equal")
         panels[0].set_ylabel("y (m)")
+        panels[0].margins(y=0.5)
         figure.savefig(scratch, dpi=110)
 
 
