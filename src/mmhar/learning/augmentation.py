@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
+from mmhar.kernels import kernel
 from mmhar.learning.examples import Example
 from mmhar.recording import DOPPLER, Array, X, Y, Z
 from mmhar.results import ACTIONS, OTHER, POSTURES
@@ -35,7 +35,16 @@ def on_the_spot(walk: Example) -> Example:
     return Example((replace(person, points=points),), (OTHER,), tuple(segments))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+def narrow_view(points: Array, rng: np.random.Generator) -> Array:
+    """Which of a walker's points a radar of narrower elevation keeps. Near it, that can look like a fall."""
+    ranges = np.hypot(points[:, X], points[:, Y])
+    rises = (points[:, Z] - points[:, Z].mean()) * (1 if rng.random() < 0.75 else -1)
+    nearest = ranges.mean() - 1.5 * ranges.std()
+    kept = rises < rng.uniform(0.5, 1.5) * (ranges - nearest) + rng.uniform(-0.7, 0.2)
+    return kept | (kept.mean() < 0.3)
+
+
+@kernel(fastmath=True)
 def distort(
     points: Array,
     times: Array,
@@ -49,7 +58,7 @@ def distort(
     size = math.exp(rng.uniform(-0.15, 0.15))
     height = size * math.exp(rng.uniform(-0.2, 0.2))
     width = size * math.exp(rng.uniform(-0.12, 0.12)) * (-1 if mirror else 1)
-    tilt, roll = 0.14 * rng.standard_normal(), 0.05 * rng.standard_normal()
+    tilt, roll = 0.2 * rng.standard_normal(), 0.05 * rng.standard_normal()
     speed = size / stretch * math.exp(rng.uniform(-0.15, 0.15))
     density = math.exp(rng.uniform(math.log(0.15), 0)) if rng.random() < 0.6 else 1.0
     if len(points):  # Never so thin that nothing is left to learn from.
@@ -59,17 +68,19 @@ def distort(
     doppler_step = rng.uniform(0.1, 0.6) if rng.random() < radar_variety else 0.0
     doppler_limit = rng.uniform(0.5, 2.5) if rng.random() < radar_variety else 0.0
     ghost_share = rng.uniform(0, 0.15) if rng.random() < 2 * radar_variety else 0.0
+    wild_share = rng.uniform(0, 0.4) if rng.random() < 0.3 else 0.0
     drops_still = rng.random() < 0.5
     if may_lose_doppler and rng.random() < 0.6 * radar_variety:
         speed = doppler_step = 0.0
 
     out, out_times = np.empty(points.shape, np.float32), np.empty(len(points))
     count = 0
-    frame_time, frame_kept, next_frame = -1.0, True, 0.0
+    frame_time, frame_kept, next_frame, wildness = -1.0, True, 0.0, 0.0
     for index in range(len(points)):
         if times[index] != frame_time:
             frame_time = times[index]
             frame_kept = frame_time >= next_frame and rng.random() > 0.03
+            wildness = 0.7 * rng.random() if rng.random() < wild_share else 0.0
             if frame_kept and period:
                 next_frame = max(next_frame + period, frame_time + 0.5 * period)
         if not frame_kept or rng.random() > density:
@@ -80,6 +91,8 @@ def distort(
         if ghost_share and rng.random() < ghost_share:
             spread = 0.4
             doppler += speed * rng.standard_normal()
+        if wildness and rng.random() < wildness:  # Interference spoils Doppler in bursts.
+            doppler = speed * rng.uniform(-4, 4)
         if doppler_limit:
             doppler = (doppler + doppler_limit) % (2 * doppler_limit) - doppler_limit
         if doppler_step:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mmhar.learning.augmentation import distort, mirrored_label
+from mmhar.learning.augmentation import distort, mirrored_label, narrow_view
 from mmhar.learning.examples import CLIP_S, Example
 from mmhar.recognition.features import ENDED, STEP_S, WIDTHS, describe, step_of
 from mmhar.recognition.model import ModelSettings, scene_place
@@ -94,15 +94,13 @@ class Sampler:
         for position, person in enumerate(example.people):
             row = first_row + position
             span = slice(*person.times.searchsorted([start_s, end_s]))
+            points, times = person.points[span], person.times[span]
+            if example.labels == ("walk",) and len(points) and rng.random() < 0.5:
+                kept = narrow_view(points, rng)
+                points, times = points[kept], times[kept]
             may_lose_doppler = "doppler" not in settings.channels
             points, times = distort(
-                person.points[span],
-                person.times[span],
-                stretch,
-                mirror,
-                self._radar_variety,
-                may_lose_doppler,
-                rng,
+                points, times, stretch, mirror, self._radar_variety, may_lose_doppler, rng
             )
             # A track starts with a point; a window starts wherever it is cut.
             first_s = times[0] if len(times) and not windowed else start_s * stretch

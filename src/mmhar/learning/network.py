@@ -8,9 +8,11 @@ from typing import ClassVar
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LRScheduler
 
 from mmhar.learning.batches import Batch
 from mmhar.learning.losses import batch_loss
+from mmhar.learning.optimisers import adam_schedule
 from mmhar.recognition.features import WIDTHS, FeatureKind
 
 _SALIENCE_RANGE = 4.0  # One step can weigh up to exp(8) times another.
@@ -43,18 +45,21 @@ class Network(nn.Module):
     def fit(self, batches: Iterable[Batch], updates: int, device: str, pace: float) -> None:
         """Learn from `updates` batches. `pace` scales the learning rate: fine-tuning goes gently."""
         self.to(device).train()
-        peak = pace * self.learning_rate
-        optimiser = torch.optim.AdamW(self.parameters(), peak, weight_decay=0.05, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak, total_steps=updates, pct_start=0.15)
+        schedules = self.schedules(updates, pace)
         for batch in batches:
             features = torch.from_numpy(batch.features).to(device)
             scores, _ = self(features, features.new_zeros(len(features), *self.state_shape))
-            optimiser.zero_grad()
+            self.zero_grad()
             batch_loss(scores[:, self.look_ahead_steps :], batch).backward()
             nn.utils.clip_grad_norm_(self.parameters(), 2.0, foreach=True)
-            optimiser.step()
-            schedule.step()
+            for schedule in schedules:
+                schedule.optimizer.step()
+                schedule.step()
         self.cpu().eval()
+
+    def schedules(self, updates: int, pace: float) -> list[LRScheduler]:
+        """Each with its optimiser; between them they cover every weight."""
+        return [adam_schedule(self.parameters(), pace * self.learning_rate, updates)]
 
     def parameter_count(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())

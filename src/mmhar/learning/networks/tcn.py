@@ -1,13 +1,18 @@
 """The default: a causal temporal convolution over each step's statistics. It sees 4.7 seconds."""
 
+from typing import Any, cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
+from torch.optim.lr_scheduler import LRScheduler
 
 from mmhar.learning.network import Network
+from mmhar.learning.optimisers import adam_schedule, muon_schedule
 
 _CHANNELS = 64
 _DILATIONS = (1, 2, 4, 8, 8)
+_MUON_RATE = 0.02
 
 
 class _Unit(nn.Sequential):
@@ -17,7 +22,7 @@ class _Unit(nn.Sequential):
         super().__init__(nn.Conv1d(inputs, outputs, taps, bias=False), nn.BatchNorm1d(outputs))
 
     def forward(self, rows: Tensor) -> Tensor:
-        convolution, norm = self
+        convolution, norm = cast(tuple[Any, Any], self)
         weights = convolution.weight.transpose(1, 2).flatten(1)
         if self.training:
             return norm(linear(rows.flatten(0, 1), weights)).relu_().unflatten(0, rows.shape[:2])
@@ -34,6 +39,14 @@ class Architecture(Network):
         self.head = nn.Linear(_CHANNELS, outputs)
         self.spans = [2 * dilation for dilation in _DILATIONS]
         self.state_shape = (sum(self.spans), _CHANNELS)  # The steps that each block still needs.
+
+    def schedules(self, updates: int, pace: float) -> list[LRScheduler]:
+        convolutions = [weight for weight in self.parameters() if weight.ndim == 3]
+        others = [weight for weight in self.parameters() if weight.ndim != 3]
+        return [
+            muon_schedule(convolutions, pace * _MUON_RATE, updates),
+            adam_schedule(others, pace * self.learning_rate, updates),
+        ]
 
     def encode(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.stem(features)
