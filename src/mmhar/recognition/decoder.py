@@ -4,8 +4,8 @@ import math
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from mmhar.kernels import kernel
 from mmhar.recording import Array
 from mmhar.results import POSTURES, POSTURES_AROUND
 
@@ -86,7 +86,7 @@ class Decoder:
         return np.column_stack([labels, self._probabilities[places, labels]])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _decode(
     scores: Array,
     seen: Array,

@@ -9,8 +9,8 @@ import math
 from typing import Any, Literal
 
 import numpy as np
-from numba import njit
 
+from mmhar.kernels import kernel
 from mmhar.recording import DOPPLER, Array, X, Y, Z
 from mmhar.tracking.clutter import WEIGHT
 
@@ -82,7 +82,7 @@ def ending(width: int, steps: int) -> Array:
     return rows
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _describe(
     points: Array,
     times: Array,
@@ -141,7 +141,7 @@ def _describe(
     return rows, centres
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _centre(body: Array, frames: int, memory: Array, row: Array) -> None:
     """Move the person's centre, fill the common features, and make `body` relative to the centre."""
     pull = x = y = z = weight = 0.0
@@ -185,7 +185,7 @@ def _centre(body: Array, frames: int, memory: Array, row: Array) -> None:
         body[point, 3] /= math.sqrt(abs(body[point, DOPPLER]) + 0.1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sample(body: Array, row: Array) -> None:
     taken = min(len(body), POINT_COUNT)
     for place in range(taken):
@@ -194,7 +194,7 @@ def _sample(body: Array, row: Array) -> None:
         row[POINTS_FROM + place * POINT_WIDTH + 4] = 1
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _summarise(body: Array, row: Array) -> None:
     total = 0.0
     for point in range(len(body)):
@@ -225,7 +225,7 @@ def _summarise(body: Array, row: Array) -> None:
     _moments(body, 8.0, row[_COMMON + _MOMENTS :])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _spread(row: Array, first: int, bins: int, position: float, amount: float) -> None:
     """Share `amount` between the two bins on either side of `position`."""
     position = min(max(position, 0.0), bins - 1.000001)
@@ -234,7 +234,7 @@ def _spread(row: Array, first: int, bins: int, position: float, amount: float) -
     row[first + low + 1] += amount * (position - low)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _moments(body: Array, speed_emphasis: float, out: Any) -> None:
     """Four means, then the ten covariances as signed square roots."""
     total = 0.0

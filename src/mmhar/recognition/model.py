@@ -1,19 +1,22 @@
 """The model file: one ONNX graph whose metadata says how to feed it and what its outputs mean."""
 
 import hashlib
+import os
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from pydantic import BaseModel, Field, ValidationError
 
 from mmhar.errors import InputError
 from mmhar.files import replacing
 from mmhar.recognition.features import WIDTHS, FeatureKind
 from mmhar.recording import Array
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read on import; without it, some builds report home.
+import onnxruntime
 
 FORMAT_VERSION = 1
 SETTINGS_KEY, WEIGHTS_KEY, DIGEST_KEY = "mmhar.settings", "mmhar.weights", "mmhar.sha256"

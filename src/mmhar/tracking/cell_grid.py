@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from mmhar.kernels import kernel
 from mmhar.recording import Array
 
 _BITS = 20  # For each axis of a cell's key.
@@ -22,7 +22,7 @@ def cluster_in_cells(points: Array, eps: float, min_points: int, labels: Array) 
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill_keys(points: Array, side: float, keys: Array) -> bool:
     middle = 1 << (_BITS - 1)
     for index in range(len(points)):
@@ -36,13 +36,13 @@ def _fill_keys(points: Array, side: float, keys: Array) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _near(points: Array, a: int, b: int, reach: float) -> bool:
     dx, dy, dz = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1], points[a, 2] - points[b, 2]
     return dx * dx + dy * dy + dz * dz <= reach
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _root(parents: Array, cell: int) -> int:
     while parents[cell] != cell:
         parents[cell] = parents[parents[cell]]
@@ -50,7 +50,7 @@ def _root(parents: Array, cell: int) -> int:
     return cell
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cores_touch(points: Array, core: Array, starts: Array, cell: int, other: int, reach: float) -> bool:
     for a in range(starts[cell], starts[cell + 1]):
         if core[a]:
@@ -60,7 +60,7 @@ def _cores_touch(points: Array, core: Array, starts: Array, cell: int, other: in
     return False
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _neighbour_runs(cell_keys: Array, columns: int) -> Array:
     """For each cell and nearby column of cells, the run of cells in that column that may hold neighbours."""
     runs = np.empty((columns, len(cell_keys), 2), np.int32)
@@ -77,7 +77,7 @@ def _neighbour_runs(cell_keys: Array, columns: int) -> Array:
     return runs
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _cluster_sorted(
     points: Array, keys: Array, order: Array, reach: float, min_points: int, labels: Array
 ) -> None:

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from mmhar.errors import InputError
+from mmhar.kernels import kernel
 from mmhar.recording import Array
 
 PAPER_EPS_M = 0.4
@@ -69,7 +69,7 @@ def cluster_frames(points: Array, offsets: Array, eps: float, min_points: int) -
     return labels
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _all_finite(points: Array) -> bool:
     finite = True
     for value in points.ravel():
@@ -77,7 +77,7 @@ def _all_finite(points: Array) -> bool:
     return finite
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _near(points: Array, a: int, b: int, reach: float) -> bool:
     squared = (points[a, 0] - points[b, 0]) ** 2 + (points[a, 1] - points[b, 1]) ** 2
     squared += (points[a, 2] - points[b, 2]) ** 2
@@ -87,7 +87,7 @@ def _near(points: Array, a: int, b: int, reach: float) -> bool:
     return squared <= reach
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _flood_frames(
     points: Array, offsets: Array, eps: float, min_points: int, limit: int, labels: Array
 ) -> int:
@@ -137,7 +137,7 @@ def _flood_frames(
     return left_out
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _is_core(points: Array, point: int, start: int, stop: int, reach: float, min_points: int) -> bool:
     found = 0
     if min_points > 1:

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from mmhar.kernels import kernel
 from mmhar.recording import DOPPLER, Array, Recording, X, Y, Z
 
 # Columns that follow a Recording's five in a weighed point.
@@ -37,7 +37,7 @@ class ClutterMap:
         return _weigh(piece.points, piece.offsets, times, float(height), self._scene, self._cells)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _weigh(
     points: Array, offsets: Array, times: Array, sensor_height: float, scenes: Array, cells: Array
 ) -> tuple[Array, Array, Array, Array, Array]:

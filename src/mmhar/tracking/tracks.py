@@ -10,8 +10,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from mmhar.kernels import kernel
 from mmhar.recording import DOPPLER, PAUSE_S, Array, X, Y, Z
 from mmhar.tracking.clutter import MOVEMENT, WEIGHT
 from mmhar.tracking.records import FALLEN, ON_FOOT, SEATED
@@ -114,7 +114,7 @@ _UNSURE_HOLD_S = 900.0
 _STILL_HOLD_S = 12 * 3600.0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def follow(
     points: Array,
     offsets: Array,
@@ -165,7 +165,7 @@ def follow(
     return logged
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _predict(track: Any, gap: float, density: float) -> None:
     if gap > PAUSE_S:
         # Some files leave out empty frames, so a short pause may only mean that nobody moved.
@@ -196,7 +196,7 @@ def _predict(track: Any, gap: float, density: float) -> None:
     track.mass = track.pull = track.sum_x = track.sum_y = track.sum_z = track.sum_doppler = 0.0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _aim(track: Any) -> None:
     distance = math.sqrt(track.x**2 + track.y**2) + 1e-9
     track.ux, track.uy = track.x / distance, track.y / distance
@@ -205,12 +205,12 @@ def _aim(track: Any) -> None:
     track.across = 1 / ((_BODY_ACROSS_M + _ANGLE_NOISE * distance) ** 2 + doubt)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _is_down(track: Any) -> bool:
     return track.z < track.top_z - _DOWN_M
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _squared_distance(track: Any, x: float, y: float, z: float) -> float:
     """From the body's centre, in standard deviations."""
     if abs(z - track.z) > _HEIGHT_GATE_M:
@@ -220,7 +220,7 @@ def _squared_distance(track: Any, x: float, y: float, z: float) -> float:
     return along * along * track.along + across * across * track.across
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _assign(
     points: Array,
     clusters: Array,
@@ -275,7 +275,7 @@ def _assign(
             slots[index] = -1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _gather(track: Any, point: Array, weight: float, squared: float, focus: float) -> None:
     nearness = max(1 - 0.25 * focus * squared, 0.0) ** 4  # Like a Gaussian, but cheaper and with an edge.
     track.mass += weight * min(1.5 * nearness, 1.0)
@@ -287,7 +287,7 @@ def _gather(track: Any, point: Array, weight: float, squared: float, focus: floa
     track.sum_doppler += pull * point[DOPPLER]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _correct(track: Any, gap: float, clock: Any) -> None:
     period = clock.period
     track.strength *= math.exp(-gap / _STRENGTH_FADE_S)
@@ -329,13 +329,13 @@ def _correct(track: Any, gap: float, clock: Any) -> None:
     track.roaming *= 1 - slow
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _support(mass: float, clock: Any) -> float:
     """How surely a frame shows a body. It saturates, so that dense and sparse radars behave alike."""
     return mass / (mass + _HALF_SUPPORT + _DENSITY_SHARE * min(clock.density, 40.0))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _independence(track: Any, other: Any, sensor_height: float) -> float:
     """From 0, where `track` looks like a reflection or a limb of `other`, to 1."""
     flat, other_flat = math.sqrt(track.x**2 + track.y**2), math.sqrt(other.x**2 + other.y**2)
@@ -367,19 +367,19 @@ def _independence(track: Any, other: Any, sensor_height: float) -> float:
     return independence
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _is_travelling(track: Any) -> bool:
     """As of their last points: on the move, and further than sitting down takes anyone."""
     pace = math.sqrt((track.x - track.trail_x) ** 2 + (track.y - track.trail_y) ** 2) / _TRAIL_S
     return pace > _WALKING_M_S and track.came_m > _STRIDE_M
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _is_walking(track: Any) -> bool:
     return _is_travelling(track) and track.z > track.trail_z - _DROP_M
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _patience_s(track: Any) -> float:
     """How long a person is kept with no points."""
     if track.rest == FALLEN:
@@ -400,12 +400,12 @@ def _patience_s(track: Any) -> float:
     return _UNSURE_HOLD_S if _just_walked(track) else _STILL_HOLD_S
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _just_walked(track: Any) -> bool:
     return track.walked_m > _STRIDE_M and track.dropped_m < _SEAT_DROP_M
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _judge(
     tracks: Array,
     slot: int,
@@ -476,7 +476,7 @@ def _judge(
     return logged
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _reach(person: Any, candidate: Any) -> float:
     """How far from a person who was lost a candidate can be, and still be them."""
     if person.rest == FALLEN:  # Someone coming to help must not be taken for them.
@@ -489,7 +489,7 @@ def _reach(person: Any, candidate: Any) -> float:
     return 0.0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _resume(person: Any, candidate: Any) -> None:
     person.x, person.y, person.z, person.top_z = candidate.x, candidate.y, candidate.z, candidate.z
     person.trail_x, person.trail_y, person.trail_z = candidate.trail_x, candidate.trail_y, candidate.trail_z
@@ -500,7 +500,7 @@ def _resume(person: Any, candidate: Any) -> None:
     candidate.serial = 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _log(changes: Array, logged: int, kind: int, track: Any, now: float) -> int:
     change = changes[logged]
     change.kind, change.serial, change.person = kind, track.serial, track.person
@@ -508,7 +508,7 @@ def _log(changes: Array, logged: int, kind: int, track: Any, now: float) -> int:
     return logged + 1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _seed(
     points: Array,
     clusters: Array,
