@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from numba import njit
+from numba.extending import register_jitable
 
 _NO_CACHE = "Numba has no folder to write to, so every run compiles anew; name one in NUMBA_CACHE_DIR"
 
@@ -19,3 +20,9 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     except RuntimeError:  # The package's folder and the user's home are both read-only.
         warnings.warn(_NO_CACHE, stacklevel=1)
         return njit(function, nogil=True, **options)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A decorator for what only kernels call, and what allocates nothing. It is compiled as part of them."""
+    # Without reference counts on its arrays, a call costs next to nothing.
+    return register_jitable(_nrt=False, error_model="numpy")(function)

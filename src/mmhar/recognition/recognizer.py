@@ -17,8 +17,9 @@ from mmhar.recognition.timeline import softmax
 from mmhar.recording import Array, Recording
 from mmhar.results import Event, Person, Presence, Result, Update
 from mmhar.room import Room
+from mmhar.tracking.presence import LOOK_BACK_S
+from mmhar.tracking.records import ENTERED
 from mmhar.tracking.tracker import Tracker
-from mmhar.tracking.tracks import ENTERED, LOOK_BACK_S
 
 # The tracker hears who is seated or down at each multiple of this, wherever the caller's pieces end.
 _ROUND_S = 2.0

@@ -59,10 +59,10 @@ class Surroundings:
     furniture: Array  # (things, 4): position and power
 
     @classmethod
-    def around(cls, places: Array, rng: Generator) -> "Surroundings":
+    def around(cls, places: Array, roominess: float, rng: Generator) -> "Surroundings":
         """A room that holds the sensor and all of (n, 2) `places`."""
-        left = min(places[:, 0].min(initial=0), -1) - rng.uniform(0.6, 3)
-        right = max(places[:, 0].max(initial=0), 1) + rng.uniform(0.6, 3)
+        left = min(places[:, 0].min(initial=0), -roominess) - roominess * rng.uniform(0.6, 3)
+        right = max(places[:, 0].max(initial=0), roominess) + roominess * rng.uniform(0.6, 3)
         far = max(places[:, 1].max(initial=0), 2.5) + rng.uniform(0.7, 3.5)
         planes = [
             (2, 0.0, 0.07),

@@ -26,7 +26,7 @@ def observe(people: Sequence[Performer], duration_s: float, radar: Radar, rng: G
     ]
     present = [person.present_at(times) for person in people]
     places = np.concatenate([np.zeros((1, 2)), *(centres(body)[:, :2] for body in joints)])
-    room = echoes.Surroundings.around(places, rng)
+    room = echoes.Surroundings.around(places, radar.roominess, rng)
     sizes = [(person.height_m / 1.69) ** 2 * rng.lognormal(0, 0.25) for person in people]
 
     pieces = []

@@ -27,6 +27,7 @@ _LIMITS = {
     "clutter": (0, 100),
     "ghosts": (0, 100),
     "furniture_height_m": (0, 2),
+    "roominess": (0.1, 10),
 }
 
 
@@ -59,6 +60,7 @@ class Radar:
     clutter: float = 1.0
     ghosts: float = 1.0
     furniture_height_m: float = 0.0  # Echoes from below this height are mostly blocked.
+    roominess: float = 1.0  # A multiple of the usual space between people and the side walls.
 
     def __post_init__(self) -> None:
         for name, (low, high) in _LIMITS.items():
@@ -119,6 +121,7 @@ def random_radar(rng: Generator) -> Radar:
         clutter=spread(0.2, 6),
         ghosts=spread(0.15, 3),
         furniture_height_m=rng.uniform(0.2, 0.7) if rng.random() < 0.12 else 0.0,
+        roominess=spread(0.3, 1.3),
     )
     kind = rng.choice(["usual", "dense", "out of box"], p=[0.55, 0.13, 0.32])
     if kind == "usual":

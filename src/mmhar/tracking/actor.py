@@ -6,8 +6,8 @@ import numpy as np
 
 from mmhar.recording import Array, Recording, X
 from mmhar.tracking.clutter import MOVEMENT
+from mmhar.tracking.records import ENDED
 from mmhar.tracking.tracker import Tracker
-from mmhar.tracking.tracks import ENDED
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,11 @@
 
 import numpy as np
 
+MAX_TRACKS = 24
+MAX_PEOPLE = 16
+TRAITS = 8
 ON_FOOT, SEATED, FALLEN = range(3)
+ENTERED, ENDED = range(2)
 
 TRACK = np.dtype(
     [
@@ -20,11 +24,9 @@ TRACK = np.dtype(
         ("credit", "f8"),  # The same, never fading.
         ("doubt", "f8"),  # Seconds of support that another track does explain.
         ("crowded", "f8"),  # Seconds spent on top of another person.
-        *(
-            (name, "f8") for name in ("from_x", "from_y", "came_m")
-        ),  # Where they lately were, and how far off.
+        # Where they lately were, and how far off that is.
+        *((name, "f8") for name in ("from_x", "from_y", "came_m")),
         ("walked_m", "f8"),  # The most of that lately.
-        ("has_walked", "f8"),
         ("dropped_m", "f8"),  # Their quickest descent since they last walked.
         ("rest", "i8"),  # What the recognizer knows of them: ON_FOOT, SEATED or FALLEN.
         ("top_z", "f8"),  # Their height lately; it sinks slowly, so that going down shows.
@@ -32,6 +34,11 @@ TRACK = np.dtype(
         ("shadowed", "f8"),  # 1 while someone stands between them and the radar.
         ("movement", "f8"),
         ("movers", "i8"),  # Its points that had any Doppler.
+        # Habits: means over its recent frames with points.
+        ("watched", "f8"),  # Seconds of such frames.
+        ("swing", "f8"),  # Doppler, squared.
+        ("lead", "f8", MAX_TRACKS),  # Its share of the points, against each slot's track.
+        ("traits", "f8", TRAITS),  # What the ghost network is told of it.
         # Scratch for one frame: the line of sight, the body's size about it, and sums over its points.
         *((name, "f8") for name in ("ux", "uy", "along", "across", "handicap")),
         *((name, "f8") for name in ("mass", "pull", "sum_x", "sum_y", "sum_z", "sum_doppler")),
@@ -43,6 +50,7 @@ CLOCK = np.dtype(
         ("time", "f8"),
         ("period", "f8"),
         ("density", "f8"),
+        ("sensor_height", "f8"),
         ("serials", "i8"),
         ("people", "i8"),
         ("movers", "i8"),

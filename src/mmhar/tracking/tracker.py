@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmhar.recording import Array, Recording
-from mmhar.tracking import records, tracks
+from mmhar.tracking import ghosts, records
 from mmhar.tracking.clustering import PAPER_EPS_M, PAPER_MIN_POINTS, cluster_frames
 from mmhar.tracking.clutter import ClutterMap
+from mmhar.tracking.stepping import follow
 
 _FIRST_PERIOD_S = 0.06  # A guess, until frames have come.
 _CHANGES_PER_FRAME = 6  # A frame starts at most 3 tracks, and each enters and ends once.
@@ -28,36 +29,36 @@ class Tracked:
 class Tracker:
     """Gives the same tracks however the frames are divided among calls to `push`."""
 
-    def __init__(self) -> None:
+    def __init__(self, ghost_weights: Array | None = None) -> None:
+        self._ghost_weights = ghosts.shipped_weights() if ghost_weights is None else ghost_weights
         self._clutter = ClutterMap()
-        self._tracks = np.zeros(tracks.MAX_TRACKS, records.TRACK)
-        self._clock = np.zeros(1, records.CLOCK)
-        self._clock["period"] = _FIRST_PERIOD_S
+        self.tracks = np.zeros(records.MAX_TRACKS, records.TRACK)
+        self.clock = np.zeros(1, records.CLOCK)
+        self.clock["period"] = _FIRST_PERIOD_S
 
     def push(self, piece: Recording, times: Array) -> Tracked:
         """Follow people through `piece`, whose frames come at `times`: seconds from the very first."""
         points, xyz, offsets, point_times, rows = self._clutter.weigh(piece, times)
         clusters = cluster_frames(xyz, offsets, PAPER_EPS_M, PAPER_MIN_POINTS)
         serials, people = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
-        changes = np.empty(2 * tracks.MAX_TRACKS + _CHANGES_PER_FRAME * len(times), records.CHANGE)
-        height = float(piece.mount.height_m) if piece.mount else 0.0
-        logged = tracks.follow(
-            points, offsets, times, clusters, height, self._tracks, self._clock, changes, serials, people
-        )
+        changes = np.empty(2 * records.MAX_TRACKS + _CHANGES_PER_FRAME * len(times), records.CHANGE)
+        self.clock["sensor_height"] = piece.mount.height_m if piece.mount else 0.0
+        state = self._ghost_weights, self.tracks, self.clock
+        logged = follow(points, offsets, times, clusters, *state, changes, serials, people)
         return Tracked(points, point_times, serials, people, rows, changes[:logged])
 
     def tell_rest(self, rest_by_person: dict[int, int]) -> None:
         """Say who is seated or has fallen. From points alone, a fall can look like walking out of sight."""
-        self._tracks["rest"] = [
-            rest_by_person.get(one, records.ON_FOOT) for one in self._tracks["person"].tolist()
+        self.tracks["rest"] = [
+            rest_by_person.get(one, records.ON_FOOT) for one in self.tracks["person"].tolist()
         ]
 
     def remaining(self) -> Array:
         """A change that ends each person who is still there, as if they were seen until now."""
-        present = self._tracks[(self._tracks["serial"] > 0) & (self._tracks["person"] > 0)]
+        present = self.tracks[(self.tracks["serial"] > 0) & (self.tracks["person"] > 0)]
         changes = np.zeros(len(present), records.CHANGE)
         for name in ("serial", "person", "born", "movement"):
             changes[name] = present[name]
-        changes["kind"] = tracks.ENDED
-        changes["time"] = changes["seen"] = self._clock["time"]
+        changes["kind"] = records.ENDED
+        changes["time"] = changes["seen"] = self.clock["time"]
         return changes
