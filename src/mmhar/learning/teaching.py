@@ -51,7 +51,7 @@ def train(corpus: Corpus, recipe: Recipe, progress: Progress | None = None) -> M
             provenance=provenance,
         )
 
-    recipe = replace(recipe, updates=recipe.updates or 2 * default_updates(examples, recipe.window_s))
+    recipe = replace(recipe, updates=recipe.updates or 2 * default_updates(examples))
     if parent.settings.timeline:
         from mmhar.learning.motion_labels import with_segments
         from mmhar.learning.simulated import simulated_examples

@@ -16,7 +16,7 @@ from mmhar.recognition.model import Model, ModelSettings
 Progress = Callable[[Iterable[Batch], int], Iterable[Batch]]
 
 MAX_WINDOW_S = 600
-_EPOCHS = 100
+_EPOCHS = 200
 _FEWEST_UPDATES, _MOST_UPDATES = 200, 2500
 _FINE_TUNING_PACE = 0.4
 
@@ -73,10 +73,9 @@ def resolve_device(name: str) -> str:
     return name
 
 
-def default_updates(examples: Sequence[Example], window_s: float | None) -> int:
+def default_updates(examples: Sequence[Example]) -> int:
     steps = sum(example.clips * len(example.people) for example in examples) * CLIP_S / STEP_S
-    epochs = _EPOCHS * (2 if window_s else 1)  # A window shows less than a clip does.
-    return min(max(round(epochs * steps / STEPS_IN_BATCH), _FEWEST_UPDATES), _MOST_UPDATES)
+    return min(max(round(_EPOCHS * steps / STEPS_IN_BATCH), _FEWEST_UPDATES), _MOST_UPDATES)
 
 
 def fit(examples: Sequence[Example], recipe: Recipe, progress: Progress | None = None, **facts: Any) -> Model:
@@ -93,7 +92,7 @@ def fit(examples: Sequence[Example], recipe: Recipe, progress: Progress | None =
         scene=recipe.scene,
         **facts,
     )
-    updates = recipe.updates or default_updates(examples, recipe.window_s)
+    updates = recipe.updates or default_updates(examples)
     batches = Sampler(examples, settings, recipe.window_s, recipe.radar_variety, recipe.seed).batches(updates)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)

@@ -22,6 +22,8 @@ HIDDEN = 32
 BIAS, OUTPUT = CUES, CUES + 1
 
 _MEMORY_S = 1.5
+_LIMB_M = 0.6
+_OWN_BODY_S = 0.32  # With this much credit, a track is no limb.
 _FAINTEST_SOURCE = 0.05
 
 
@@ -99,6 +101,14 @@ def _squashed(value: float) -> float:
 
 
 @helper
+def _limb_odds(track: Any, other: Any) -> float:
+    """Real arms and legs stand out more than simulated ones, and nobody turns up so near someone else."""
+    if other.person and track.credit < other.credit and track.credit < _OWN_BODY_S:
+        return (_LIMB_M**2 / ((track.x - other.x) ** 2 + (track.y - other.y) ** 2 + 1e-9)) ** 4
+    return 0.0
+
+
+@helper
 def trust_in(tracks: Array, slot: int, live: Array, clock: Any, weights: Array, scratch: Array) -> float:
     """The chance that a track is nobody's ghost. `scratch` has room for the cues and the hidden units."""
     odds = 0.0
@@ -114,5 +124,5 @@ def trust_in(tracks: Array, slot: int, live: Array, clock: Any, weights: Array, 
             log_odds = 0.0
             for unit in range(HIDDEN):
                 log_odds += max(scratch[CUES + unit], 0.0) * weights[OUTPUT, unit]
-            odds += math.exp(min(log_odds, 30.0))
+            odds += math.exp(min(log_odds, 30.0)) + _limb_odds(tracks[slot], tracks[other_slot])
     return 1 / (1 + odds)

@@ -16,25 +16,25 @@ LOOK_BACK_S = 10.0  # A person's stay starts at most this long before they are c
 
 # Entering.
 BIRTH_S = 0.22  # The evidence that a candidate needs to become a person...
-_DOUBT_COST = 1.6  # ...plus this multiple of its doubt.
+_DOUBT_COST = 1.7  # ...plus this multiple of its doubt.
 _RESUME_S = 0.11  # What it needs to be taken for someone who was lost nearby.
 _FEWEST_MOVERS = 2
-_CANDIDATE_FADE_S = 4.0
+_CANDIDATE_FADE_S = 3.3
 _PERSON_FADE_S = 2.5
 _CANDIDATE_SILENCE_S = 2.0
 
 # Merging, and finding again.
-_SAME_BODY = 1.8  # In a body's standard deviations.
-_CROWDED_S = 0.73  # Two people on one body for this long are one.
+_SAME_BODY = 1.4  # In a body's standard deviations.
+_CROWDED_S = 0.65  # Two people on one body for this long are one.
 _PASSING_M_S = 0.7
 _BLIND_M = 0.6  # Passing this near, a person is lost among the antenna's echoes.
 _LOST_REACH_M = 1.2
 
 # Leaving.
-_RETRACT = 0.85  # With this multiple of their evidence in doubt, a person is a ghost.
-_BEYOND_DOUBT_S = 6.0
-_DOUBTFUL = 0.65  # With this multiple, they are not waited for.
-_SOLID_S = 0.3  # With less credit they may never have been a person.
+_RETRACT = 0.82  # With this multiple of their evidence in doubt, a person is a ghost.
+_BEYOND_DOUBT_S = 6.0  # With this much credit they are never taken back.
+_DOUBTFUL = 0.6  # With this multiple, they are not waited for.
+_SOLID_S = 0.35  # With less credit they may never have been a person.
 _SUSPECT = 0.1  # The share of doubt that matters in someone not yet well seen.
 _SEAT_DROP_M = 0.2  # How far below their trail sitting down brings someone.
 _EDGE_SLOPE = 1.2  # Past 50 degrees to the side, the radar's view fades.
