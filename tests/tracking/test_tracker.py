@@ -5,7 +5,9 @@ import pytest
 from blobs import blob_scene, staying, walking
 
 from mmhar import Recording
+from mmhar.tracking import ghosts
 from mmhar.tracking.actor import actor_points, trace_people
+from mmhar.tracking.tracker import Tracker
 
 
 def stays(recording):
@@ -78,4 +80,23 @@ def test_people_are_found_without_doppler():
 
 def test_a_crowd_past_the_limit_does_no_harm():
     crowd = [staying(x, y) for x in np.arange(-5, 6, 2) for y in np.arange(1, 11, 2)]
-    assert len(stays(blob_scene(crowd, 4))) == 16
+    scene = blob_scene(crowd, 4)
+    trusts_everyone = np.zeros_like(ghosts.shipped_weights())
+    trusts_everyone[ghosts.BIAS], trusts_everyone[ghosts.OUTPUT] = 1, -1
+    tracker = Tracker(trusts_everyone)
+    tracker.push(scene, scene.times)
+    assert len(tracker.remaining()) == 16
+
+
+def test_eight_in_two_rows_are_eight():
+    assert len(stays(blob_scene([staying(x, y) for x in (-2.1, -0.7, 0.7, 2.1) for y in (2, 3.5)], 6))) == 8
+
+
+def test_an_arm_held_out_is_nobody():
+    assert len(stays(blob_scene([staying(0, 1.8), staying(0.5, 1.8, start_s=3)], 10))) == 1
+
+
+@pytest.mark.parametrize(("x", "kept"), [(0, True), (3, False)])
+def test_only_at_the_edge_of_the_view_is_long_silence_taken_for_leaving(x, kept):
+    ((_, end_s),) = stays(blob_scene([staying(x, 1.5, end_s=4)], 200))
+    assert (end_s > 199) == kept

@@ -74,7 +74,7 @@ def _observe(tracks: Array, clocks: Array, bodies: Array, cases: Array) -> int:
                 own, least = slot, off
         if own >= 0:
             is_ghost[own] = 0
-    strongest_first, cues, count = np.argsort(-tracks.strength), np.empty(CUES), 0
+    strongest_first, cues, count = np.argsort(-tracks["strength"]), np.empty(CUES), 0
     for slot in range(MAX_TRACKS):
         track, case = tracks[slot], cases[count]
         if track.serial and track.mass > 0:
@@ -101,7 +101,8 @@ def _fit(cases: Array, updates: int, seed: int) -> Array:
             log_odds = output(hidden((cues[drawn] - mean) / spread + noise).relu())[..., 0]
             log_odds = log_odds.masked_fill(torch.arange(_SOURCES) >= sources[drawn, None], -torch.inf)
             schedule.optimizer.zero_grad()
-            nn.functional.binary_cross_entropy_with_logits(log_odds.logsumexp(1), ghost[drawn]).backward()
+            likeliest = log_odds.logsumexp(1)  # The tracker takes the maximum; this is its smooth twin.
+            nn.functional.binary_cross_entropy_with_logits(likeliest, ghost[drawn]).backward()
             schedule.optimizer.step()
             schedule.step()
     rows: Tensor = (hidden.weight / spread).T

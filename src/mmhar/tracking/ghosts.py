@@ -124,5 +124,5 @@ def trust_in(tracks: Array, slot: int, live: Array, clock: Any, weights: Array, 
             log_odds = 0.0
             for unit in range(HIDDEN):
                 log_odds += max(scratch[CUES + unit], 0.0) * weights[OUTPUT, unit]
-            odds += math.exp(min(log_odds, 30.0)) + _limb_odds(tracks[slot], tracks[other_slot])
+            odds = max(odds, math.exp(min(log_odds, 30.0)) + _limb_odds(tracks[slot], tracks[other_slot]))
     return 1 / (1 + odds)
