@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+from numpy import uintp
 from numpy.typing import ArrayLike
 
 from mmhar.errors import InputError
-from mmhar.kernels import kernel
+from mmhar.kernels import helper, kernel
 from mmhar.recording import Array
 
 PAPER_EPS_M = 0.4
@@ -14,6 +15,10 @@ PAPER_MIN_POINTS = 1
 NOISE = -1
 
 _GRID_FROM = 500  # Points in a frame from which sorting them into cells pays.
+_ONE_FRAME = np.zeros(
+    0, np.int64
+)  # As offsets. Making them anew would take as long as clustering a small frame.
+_NOT_FINITE = -1
 
 
 def dbscan(
@@ -32,52 +37,44 @@ def dbscan(
     [0, 0, 1]
     """
     array = np.asarray(points)
-    if array.size == 0:
-        array = np.zeros((0, 3))
     if array.ndim != 2 or array.dtype.kind not in "fiu":
-        raise InputError(f"points must be numbers of the shape (n, dimensions), not {array.shape}")
+        if array.size:
+            raise InputError(f"points must be numbers of the shape (n, dimensions), not {array.shape}")
+        array = np.zeros((0, 3))
     if not 0 < eps < math.inf or min_points < 1:
         raise InputError(f"eps must be above 0 and min_points at least 1, not {eps} and {min_points}")
     if array.shape[1] < 3:
         array = np.pad(array, ((0, 0), (0, 3 - array.shape[1])))
-    array = np.ascontiguousarray(array, np.float64)
-    bounds = np.array((0, len(array)) if offsets is None else offsets, np.int64)
-    if offsets is not None and (
-        bounds.ndim != 1
-        or not len(bounds)
-        or bounds[0] != 0
-        or bounds[-1] != len(array)
-        or (bounds[1:] < bounds[:-1]).any()
-    ):
+    bounds = _ONE_FRAME if offsets is None else _checked(np.array(offsets, np.int64), len(array))
+    return cluster_frames(np.ascontiguousarray(array, np.float64), bounds, float(eps), int(min_points))
+
+
+def _checked(offsets: Array, count: int) -> Array:
+    ends = offsets[[0, -1]].tolist() if offsets.ndim == 1 and len(offsets) else None
+    if ends != [0, count] or (offsets[1:] < offsets[:-1]).any():
         raise InputError("offsets must rise from 0 to the number of points")
-    if not _all_finite(array):
-        raise InputError("points hold NaN or infinity")
-    return cluster_frames(array, bounds, float(eps), int(min_points))
+    return offsets
 
 
 def cluster_frames(points: Array, offsets: Array, eps: float, min_points: int) -> Array:
-    """`dbscan` without its checks, for finite float64 points of three or more dimensions."""
+    """`dbscan` for float64 points of three or more dimensions, and settings that are known to be good."""
     labels = np.empty(len(points), np.int64)
-    if _flood_frames(points, offsets, eps, min_points, _GRID_FROM, labels):
+    left_out = _flood_frames(points, offsets, eps, min_points, _GRID_FROM, labels)
+    if left_out == _NOT_FINITE:
+        raise InputError("points hold NaN or infinity")
+    if left_out:
         # Imported here so that only those with dense frames wait for it to compile.
         from mmhar.tracking.cell_grid import cluster_in_cells
 
-        for frame in np.flatnonzero(np.diff(offsets) >= _GRID_FROM):
-            start, stop = offsets[frame : frame + 2]
-            if not cluster_in_cells(points[start:stop], eps, min_points, labels[start:stop]):
-                _flood_frames(points, offsets[frame : frame + 2], eps, min_points, stop + 1, labels)
+        bounds = offsets if len(offsets) else np.array([0, len(points)])
+        for frame in np.flatnonzero(np.diff(bounds) >= _GRID_FROM):
+            own, own_labels = (array[bounds[frame] : bounds[frame + 1]] for array in (points, labels))
+            if not cluster_in_cells(own, eps, min_points, own_labels):
+                _flood_frames(own, _ONE_FRAME, eps, min_points, len(own) + 1, own_labels)
     return labels
 
 
-@kernel
-def _all_finite(points: Array) -> bool:
-    finite = True
-    for value in points.ravel():
-        finite &= abs(value) < math.inf
-    return finite
-
-
-@kernel(inline="always")
+@helper
 def _near(points: Array, a: int, b: int, reach: float) -> bool:
     squared = (points[a, 0] - points[b, 0]) ** 2 + (points[a, 1] - points[b, 1]) ** 2
     squared += (points[a, 2] - points[b, 2]) ** 2
@@ -92,52 +89,73 @@ def _flood_frames(
     points: Array, offsets: Array, eps: float, min_points: int, limit: int, labels: Array
 ) -> int:
     """Flood-fill each frame with fewer than `limit` points. Returns how many frames it left out."""
-    reach = eps * eps
-    # Unlabelled points are kept packed, with a row for each axis, so that a scan of them vectorises.
-    waiting, queue = np.empty(limit, np.int64), np.empty(limit, np.int64)
-    xs, ys, zs = np.empty(limit), np.empty(limit), np.empty(limit)
+    values, finite = points.ravel(), True
+    for index in range(len(values)):
+        finite &= abs(values[index]) < math.inf
+    if not finite:
+        return _NOT_FINITE
+    room = min(limit, len(points)) + 1
+    waiting, cores = np.empty(room, np.int64), np.empty((4, room))
     left_out = 0
-    for frame in range(len(offsets) - 1):
-        start, stop = offsets[frame], offsets[frame + 1]
-        count = stop - start
-        if count >= limit:
+    for frame in range(len(offsets) - 1 if len(offsets) else 1):
+        start, stop = (offsets[frame], offsets[frame + 1]) if len(offsets) else (0, len(points))
+        if stop - start < limit:
+            _flood(points, start, stop, eps * eps, min_points, waiting, cores, labels)
+        else:
             left_out += 1
-            continue
-        for index in range(count):
-            point = waiting[index] = start + index
-            xs[index], ys[index], zs[index] = points[point, 0], points[point, 1], points[point, 2]
-            labels[point] = NOISE
-        cluster = 0
-        for seed in range(start, stop):
-            if labels[seed] != NOISE or not _is_core(points, seed, start, stop, reach, min_points):
-                continue
-            queue[0], queued = seed, 1
-            while queued and count:
-                queued -= 1
-                point = queue[queued]
-                x, y, z = points[point, 0], points[point, 1], points[point, 2]
-                hits = 0
-                for index in range(count):
-                    hits += (xs[index] - x) ** 2 + (ys[index] - y) ** 2 + (zs[index] - z) ** 2 <= reach
-                if not hits or not _is_core(points, point, start, stop, reach, min_points):
-                    continue
-                kept = 0
-                for index in range(count):
-                    other, ox, oy, oz = waiting[index], xs[index], ys[index], zs[index]
-                    near = (ox - x) ** 2 + (oy - y) ** 2 + (oz - z) ** 2 <= reach
-                    if points.shape[1] > 3:
-                        near = _near(points, point, other, reach)
-                    # Written both ways and counted one way, since a branch here cannot be predicted.
-                    waiting[kept], xs[kept], ys[kept], zs[kept], queue[queued] = other, ox, oy, oz, other
-                    labels[other] = cluster if near else NOISE
-                    kept += not near
-                    queued += near
-                count = kept
-            cluster += 1
     return left_out
 
 
-@kernel(inline="always")
+@helper
+def _flood(
+    points: Array,
+    start: int,
+    stop: int,
+    reach: float,
+    min_points: int,
+    waiting: Array,
+    cores: Array,
+    labels: Array,
+) -> None:
+    """Grow each cluster a ring at a time. `cores` takes its core points: a row for each axis, then indices."""
+    count = stop - start
+    for index in range(count):
+        waiting[index], labels[start + index] = start + index, NOISE
+    cluster = 0
+    for seed in range(start, stop):
+        if labels[seed] != NOISE or not _is_core(points, seed, start, stop, reach, min_points):
+            continue
+        cores[0, 0], cores[1, 0], cores[2, 0] = points[seed, 0], points[seed, 1], points[seed, 2]
+        cores[3, 0] = seed
+        ring_start, found = 0, 1
+        while ring_start < found and count:
+            ring_stop, kept = found, 0
+            for index in range(count):
+                point = uintp(waiting[index])
+                x, y, z = points[point, 0], points[point, 1], points[point, 2]
+                near = False
+                # Unsigned indices need no wrapping, so that this scan vectorises.
+                for core in range(uintp(ring_start), uintp(ring_stop)):
+                    near |= (cores[0, core] - x) ** 2 + (cores[1, core] - y) ** 2 + (
+                        cores[2, core] - z
+                    ) ** 2 <= reach
+                if near and points.shape[1] > 3:
+                    near = False
+                    for core in range(ring_start, ring_stop):
+                        near |= _near(points, point, int(cores[3, core]), reach)
+                # Written both ways and counted one way, since a branch here cannot be predicted.
+                waiting[uintp(kept)], labels[point] = point, cluster if near else NOISE
+                kept += not near
+                place = uintp(found)
+                cores[0, place], cores[1, place], cores[2, place], cores[3, place] = x, y, z, point
+                if min_points > 1 and near:
+                    near = _is_core(points, point, start, stop, reach, min_points)
+                found += near & (point != seed)
+            ring_start, count = ring_stop, kept
+        cluster += 1
+
+
+@helper
 def _is_core(points: Array, point: int, start: int, stop: int, reach: float, min_points: int) -> bool:
     found = 0
     if min_points > 1:
