@@ -15,9 +15,8 @@ PAPER_MIN_POINTS = 1
 NOISE = -1
 
 _GRID_FROM = 500  # Points in a frame from which sorting them into cells pays.
-_ONE_FRAME = np.zeros(
-    0, np.int64
-)  # As offsets. Making them anew would take as long as clustering a small frame.
+# Offsets for a frame alone. Making real ones would take as long as clustering a small frame.
+_ONE_FRAME = np.zeros(0, np.int64)
 _NOT_FINITE = -1
 
 
@@ -117,16 +116,17 @@ def _flood(
     cores: Array,
     labels: Array,
 ) -> None:
-    """Grow each cluster a ring at a time. `cores` takes its core points: a row for each axis, then indices."""
-    count = stop - start
+    """Grow each cluster a ring at a time. `cores` is room for its core points."""
+    count, xs, ys, zs, indices = stop - start, cores[0], cores[1], cores[2], cores[3]
     for index in range(count):
         waiting[index], labels[start + index] = start + index, NOISE
     cluster = 0
     for seed in range(start, stop):
+        if not count:
+            break
         if labels[seed] != NOISE or not _is_core(points, seed, start, stop, reach, min_points):
             continue
-        cores[0, 0], cores[1, 0], cores[2, 0] = points[seed, 0], points[seed, 1], points[seed, 2]
-        cores[3, 0] = seed
+        xs[0], ys[0], zs[0], indices[0] = points[seed, 0], points[seed, 1], points[seed, 2], seed
         ring_start, found = 0, 1
         while ring_start < found and count:
             ring_stop, kept = found, 0
@@ -136,18 +136,16 @@ def _flood(
                 near = False
                 # Unsigned indices need no wrapping, so that this scan vectorises.
                 for core in range(uintp(ring_start), uintp(ring_stop)):
-                    near |= (cores[0, core] - x) ** 2 + (cores[1, core] - y) ** 2 + (
-                        cores[2, core] - z
-                    ) ** 2 <= reach
+                    near |= (xs[core] - x) ** 2 + (ys[core] - y) ** 2 + (zs[core] - z) ** 2 <= reach
                 if near and points.shape[1] > 3:
                     near = False
                     for core in range(ring_start, ring_stop):
-                        near |= _near(points, point, int(cores[3, core]), reach)
+                        near |= _near(points, point, int(indices[core]), reach)
                 # Written both ways and counted one way, since a branch here cannot be predicted.
                 waiting[uintp(kept)], labels[point] = point, cluster if near else NOISE
                 kept += not near
                 place = uintp(found)
-                cores[0, place], cores[1, place], cores[2, place], cores[3, place] = x, y, z, point
+                xs[place], ys[place], zs[place], indices[place] = x, y, z, point
                 if min_points > 1 and near:
                     near = _is_core(points, point, start, stop, reach, min_points)
                 found += near & (point != seed)
