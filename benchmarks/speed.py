@@ -155,7 +155,10 @@ def training():
                 print(f"  {arch}, {updates} updates: {accuracy:.1%} in {seconds[arch]:.0f} s", flush=True)
                 if accuracy >= RADHAR_PUBLISHED:
                     break
-    report("reading, training and scoring radhar to 90.47 %, 2 cores", seconds["tcn"], seconds["voxel"], 10)
+        report("radhar to 90.47 %, 2 cores, against --arch voxel", seconds["tcn"], seconds["voxel"], 10)
+        # To the end it would take hours, so it gets ten times our time to show how far it comes.
+        output = run(sys.executable, HERE / "stock_voxels.py", DATA / "radhar", 10 * seconds["tcn"])[0]
+        print(f"RadHAR's own voxel network, in {10 * seconds['tcn']:.0f} s: {output}", end="")
 
 
 def day():
@@ -177,7 +180,7 @@ def day():
                     f"{arguments[0]}, {hours:.0f} hours: {seconds:.1f} s, {megabytes:.0f} MB (target 1,000)",
                     flush=True,
                 )
-        shutil.copy(f"{scratch}/r.html", "mmhar-day.html")
+        print("the day's report:", shutil.copy(f"{scratch}/r.html", "mmhar-day.html"))
 
 
 def large_training():

@@ -7,6 +7,7 @@ import pytest
 from blobs import blob_scene, staying, walking
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from regression import then_silence
 
 from mmhar import InputError, Recognizer, Recording, Room, Zone
 from mmhar.synthesis import demo_scene, simulate_clip
@@ -20,11 +21,6 @@ def scene():
 @pytest.fixture(scope="module")
 def fall():
     return simulate_clip(["fall"], np.random.default_rng(1))
-
-
-def followed_by_silence(recording, seconds):
-    times = recording.times[-1] + np.arange(1, 10 * seconds) / 10
-    return Recording.concatenate([recording, Recording.from_frames([[]] * len(times), times)])
 
 
 def types(result):
@@ -56,7 +52,7 @@ def assert_same(result, whole):
 @pytest.fixture(scope="module")
 def eventful(scene):
     """People enter, fall and leave, around a short and a very long pause in capture."""
-    recording = followed_by_silence(scene.recording, 8)
+    recording = then_silence(scene.recording, 8)
     walk = blob_scene([walking((-2, 5), (1, 0), end_s=4)], 24)
     recording = Recording.concatenate([recording, replace(walk, times=walk.times + 1e6)])
     return replace(recording, times=recording.times + 3.0 * (np.arange(recording.frame_count) > 150))
@@ -94,7 +90,7 @@ def test_the_demo_has_four_people_and_one_timely_fall(scene):
 @pytest.mark.parametrize("confirm_s", [10, 45])
 def test_someone_who_stays_down_is_confirmed_once_and_kept(fall, confirm_s):
     recognizer = Recognizer(confirm_fall_s=confirm_s)
-    (present,) = recognizer.push(followed_by_silence(fall.recording, 300)).people
+    (present,) = recognizer.push(then_silence(fall.recording, 300)).people
     assert (present.activity, present.down) == ("lying", True)
     result = recognizer.finish()
     assert types(result) == ["entered", "fall", "fall_confirmed"]

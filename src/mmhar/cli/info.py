@@ -9,7 +9,7 @@ from mmhar.cli.console import JsonFlag, print_json, print_table, say
 from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 
 if TYPE_CHECKING:
-    from mmhar.recognition.diagnosis import Facts
+    from mmhar.recognition.survey import Facts
 
 
 def info(

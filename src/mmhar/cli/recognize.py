@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mmhar.results import Result
 
 _MOST_SEGMENTS = 12
+_MOST_NAMED = 4  # With more people, the headline gives only the most active.
 _FILES_WORTH_PROCESSES = 200  # For fewer, starting a process costs more than sharing the interpreter.
 
 
@@ -92,9 +93,9 @@ def recognize(
 
 
 def print_result(name: str, result: "Result") -> None:
-    stdout.print(
-        f"{name} ({clock(result.duration_s)}): {result.activity or 'nobody is there'}", soft_wrap=True
-    )
+    named = result.people if len(result.people) <= _MOST_NAMED else ()
+    headline = " + ".join(person.activity for person in named) or result.activity or "nobody is there"
+    stdout.print(f"{name} ({clock(result.duration_s)}): {headline}", soft_wrap=True)
     rows = []
     for person in result.people:
         story = [f"{clock(segment.start_s):>8}  {segment.activity}" for segment in person.segments]

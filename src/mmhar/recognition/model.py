@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,7 @@ class Model:
         self._state_shape = self._session.get_inputs()[1].shape[1:]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.content, self.name)  # To reach worker processes.
+        return _unpickled, (self.content, self.name)
 
     @property
     def short_name(self) -> str:
@@ -94,6 +94,12 @@ class Model:
     def check_channels(self, channels: tuple[str, ...]) -> None:
         if missing := [name for name in self.settings.channels if name not in channels]:
             raise InputError(f"the recording has no {' or '.join(missing)}, which {self.name} needs")
+
+
+@lru_cache(maxsize=2)
+def _unpickled(content: bytes, name: str) -> Model:
+    """A worker process is sent its model with every batch of files, and loads it once."""
+    return Model(content, name)
 
 
 def digest(content: bytes) -> bytes:
