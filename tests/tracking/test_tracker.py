@@ -100,3 +100,13 @@ def test_an_arm_held_out_is_nobody():
 def test_only_at_the_edge_of_the_view_is_long_silence_taken_for_leaving(x, kept):
     ((_, end_s),) = stays(blob_scene([staying(x, 1.5, end_s=4)], 200))
     assert (end_s > 199) == kept
+
+
+@pytest.mark.parametrize(("drop_m", "people"), [(0.0, 1), (1.2, 2)])
+def test_a_brief_faint_sighting_is_a_person_only_if_it_goes_down(drop_m, people):
+    def body(time):
+        return (0, 3, 1.4 - drop_m * min((time - 4) / 0.5, 1)) if 4 <= time < 4.8 else None
+
+    bright = blob_scene([staying(-2, 2, end_s=2)], 3, points=150)
+    faint = blob_scene([body], 6, points=6).between(3, 6)
+    assert len(stays(Recording.concatenate([bright, faint]))) == people

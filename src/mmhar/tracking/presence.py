@@ -18,6 +18,8 @@ LOOK_BACK_S = 10.0  # A person's stay starts at most this long before they are c
 BIRTH_S = 0.22  # The evidence that a candidate needs to become a person...
 _DOUBT_COST = 1.7  # ...plus this multiple of its doubt.
 _RESUME_S = 0.11  # What it needs to be taken for someone who was lost nearby.
+_GOING_DOWN_M, _SHORTEST_FALL_S = 0.55, 0.55
+_FALLER_S = 0.12  # What it needs, with its doubt, while it goes down.
 _FEWEST_MOVERS = 2
 _CANDIDATE_FADE_S = 3.3
 _PERSON_FADE_S = 2.5
@@ -100,7 +102,7 @@ def judge(
             pass  # Furniture flickers as people pass, but it has no Doppler.
         elif lost >= 0 and track.evidence > _RESUME_S + _DOUBT_COST * track.doubt:
             _resume(tracks[lost], track)
-        elif track.evidence > BIRTH_S + _DOUBT_COST * track.doubt and people < MAX_PEOPLE:
+        elif track.evidence > _needed_s(track) and people < MAX_PEOPLE:
             clock.people += 1
             track.person, track.born = clock.people, max(track.born, clock.time - LOOK_BACK_S)
             return _log(changes, logged, ENTERED, track, clock.time)
@@ -112,6 +114,14 @@ def judge(
         logged = _log(changes, logged, ENDED, track, clock.time)
         track.serial = 0
     return logged
+
+
+@helper
+def _needed_s(candidate: Any) -> float:
+    """Less is asked of someone who is going down: a fall is brief, and costs the most to miss."""
+    if candidate.z < candidate.top_z - _GOING_DOWN_M and candidate.watched > _SHORTEST_FALL_S:
+        return _FALLER_S + candidate.doubt
+    return BIRTH_S + _DOUBT_COST * candidate.doubt
 
 
 @helper
