@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -139,7 +140,11 @@ def folder():
     one = best_time(lambda: run(*MMHAR, "recognize", "--json", *clips), 1)
     with cores(2):
         two = best_time(lambda: run(*MMHAR, "recognize", "--json", *clips), 1)
+        with ThreadPoolExecutor() as pool:
+            halves = [(*MMHAR, "recognize", "--json", "--jobs", 1, *clips[first::2]) for first in (0, 1)]
+            apart = best_time(lambda: list(pool.map(lambda half: run(*half), halves)), 1)
     report("1,000 clips on 2 cores, against one", two, one, 1.7)
+    report("  the most that two cores give here: two commands with half each", apart, one, 1.7)
 
 
 def training():

@@ -60,7 +60,7 @@ def watch(tracks: Array, slot: int, live: Array, clock: Any) -> None:
 
 @helper
 def forget(tracks: Array, slot: int) -> None:
-    """Clear what is known of the last track in `slot`. The first frame with points sets its other habits."""
+    """Clear the habits of the last track in `slot`."""
     track = tracks[slot]
     track.watched = track.swing = 0.0
     for other_slot in range(MAX_TRACKS):

@@ -33,9 +33,9 @@ _BLIND_M = 0.6  # Passing this near, a person is lost among the antenna's echoes
 _LOST_REACH_M = 1.2
 
 # Leaving.
-_RETRACT = 0.82  # With this multiple of their evidence in doubt, a person is a ghost.
-_BEYOND_DOUBT_S = 6.0  # With this much credit they are never taken back.
-_DOUBTFUL = 0.6  # With this multiple, they are not waited for.
+_DOUBTFUL = 0.6  # With this multiple of their evidence in doubt, a person is not waited for...
+_RETRACT = 0.82  # ...and with this, they were a ghost...
+_BEYOND_DOUBT_S = 6.0  # ...unless they have this much credit.
 _SOLID_S = 0.35  # With less credit they may never have been a person.
 _SUSPECT = 0.1  # The share of doubt that matters in someone not yet well seen.
 _SEAT_DROP_M = 0.2  # How far below their trail sitting down brings someone.
@@ -76,14 +76,7 @@ def judge(
             track.person > 0 and (track.vx - other.vx) ** 2 + (track.vy - other.vy) ** 2 > _PASSING_M_S**2
         )
         if not passing and squared_distance(other, track.x, track.y, track.z) < _SAME_BODY**2:
-            senior = (other.rest == FALLEN, other.credit, slot) > (
-                track.rest == FALLEN,
-                track.credit,
-                other_slot,
-            )
-            on_top |= (other.person > 0 and not track.person) or (
-                senior and (other.person > 0 or not track.person)
-            )
+            on_top |= _rank(other, other_slot) > _rank(track, slot)
         if other.person and apart < min(_reach(other, track), lost_distance):
             lost, lost_distance = other_slot, apart
 
@@ -114,6 +107,12 @@ def judge(
         logged = _log(changes, logged, ENDED, track, clock.time)
         track.serial = 0
     return logged
+
+
+@helper
+def _rank(track: Any, slot: int) -> tuple[bool, bool, float, int]:
+    """Of two tracks on one body, the higher lives on."""
+    return track.person > 0, track.rest == FALLEN, track.credit, -slot
 
 
 @helper

@@ -22,7 +22,7 @@ TRACK = np.dtype(
         ("strength", "f8"),  # Recent weight of points a frame.
         ("evidence", "f8"),  # Fading seconds of support that no other track explains.
         ("credit", "f8"),  # The same, never fading.
-        ("doubt", "f8"),  # Seconds of support that another track does explain.
+        ("doubt", "f8"),  # Fading seconds of support that another track does explain.
         ("crowded", "f8"),  # Seconds spent on top of another person.
         # Where they lately were, and how far off that is.
         *((name, "f8") for name in ("from_x", "from_y", "came_m")),
