@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-import regression
+from benchmarks import regression
 
 STORED = json.loads(Path(regression.__file__).with_name("scores.json").read_text())
 TOLERANCE = 0.035  # One sample in the smallest group: processors round differently.

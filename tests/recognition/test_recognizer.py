@@ -7,8 +7,8 @@ import pytest
 from blobs import blob_scene, staying, walking
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from regression import then_silence
 
+from benchmarks.regression import then_silence
 from mmhar import InputError, Recognizer, Recording, Room, Zone
 from mmhar.synthesis import demo_scene, simulate_clip
 
