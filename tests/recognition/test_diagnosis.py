@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mmhar import Recording
-from mmhar.recognition import diagnosis
+from mmhar.recognition import survey
 from mmhar.recognition.diagnosis import diagnose
 from mmhar.recording import Origin
 
@@ -60,7 +60,7 @@ def test_a_calm_scene_says_nothing_of_the_doppler_limit():
 
 
 def test_pieces_give_the_facts_of_the_whole(monkeypatch):
-    monkeypatch.setattr(diagnosis, "_SAMPLE_POINTS", 300)
+    monkeypatch.setattr(survey, "_SAMPLE_POINTS", 300)
     whole = scene(bins=10, step=0.125)
     whole = replace(whole, times=whole.times + 30 * (np.arange(50) >= 20))
     facts = diagnose(whole.frames(start, start + 10) for start in range(0, 50, 10)).facts

@@ -16,6 +16,7 @@ from mmhar.learning.optimisers import adam_schedule
 from mmhar.recognition.features import WIDTHS, FeatureKind
 
 _SALIENCE_RANGE = 4.0  # One step can weigh up to exp(8) times another.
+_NORM_MOMENTUM = 0.1
 _OPSET = 17
 
 
@@ -46,7 +47,10 @@ class Network(nn.Module):
         """Learn from `updates` batches. `pace` scales the learning rate: fine-tuning goes gently."""
         self.to(device).train()
         schedules = self.schedules(updates, pace)
-        for batch in batches:
+        norms = [module for module in self.modules() if isinstance(module, nn.BatchNorm1d)]
+        for done, batch in enumerate(batches):
+            for norm in norms:  # Or a short training would end with the norms' arbitrary first values.
+                norm.momentum = max(1 / (done + 1), _NORM_MOMENTUM)
             features = torch.from_numpy(batch.features).to(device)
             scores, _ = self(features, features.new_zeros(len(features), *self.state_shape))
             self.zero_grad()
