@@ -22,7 +22,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return njit(function, nogil=True, **options)
 
 
-def helper(function: Callable[..., Any]) -> Any:
+def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """A decorator for what only kernels call, and what allocates nothing. It is compiled as part of them."""
     # Without reference counts on its arrays, a call costs next to nothing.
-    return register_jitable(_nrt=False, error_model="numpy")(function)
+    decorator = register_jitable(_nrt=False, error_model="numpy", **options)
+    return decorator(function) if function else decorator

@@ -108,21 +108,24 @@ def _limb_odds(track: Any, other: Any) -> float:
     return 0.0
 
 
+@helper(fastmath=True)
+def _network(cues: Array, weights: Array) -> float:
+    log_odds = 0.0
+    for unit in range(HIDDEN):
+        level = weights[BIAS, unit]
+        for index in range(CUES):
+            level += cues[index] * weights[index, unit]
+        log_odds += max(level, 0.0) * weights[OUTPUT, unit]
+    return log_odds
+
+
 @helper
-def trust_in(tracks: Array, slot: int, live: Array, clock: Any, weights: Array, scratch: Array) -> float:
-    """The chance that a track is nobody's ghost. `scratch` has room for the cues and the hidden units."""
+def trust_in(tracks: Array, slot: int, live: Array, clock: Any, weights: Array, cues: Array) -> float:
+    """The chance that a track is nobody's ghost. `cues` is room to work in."""
     odds = 0.0
     for other_slot in live:
         if may_be_source(tracks, slot, other_slot):
-            compare(tracks, slot, other_slot, clock, scratch)
-            for unit in range(HIDDEN):
-                scratch[CUES + unit] = weights[BIAS, unit]
-            for index in range(CUES):
-                cue = scratch[index]
-                for unit in range(HIDDEN):
-                    scratch[CUES + unit] += cue * weights[index, unit]
-            log_odds = 0.0
-            for unit in range(HIDDEN):
-                log_odds += max(scratch[CUES + unit], 0.0) * weights[OUTPUT, unit]
+            compare(tracks, slot, other_slot, clock, cues)
+            log_odds = _network(cues, weights)
             odds = max(odds, math.exp(min(log_odds, 30.0)) + _limb_odds(tracks[slot], tracks[other_slot]))
     return 1 / (1 + odds)

@@ -15,7 +15,7 @@ from mmhar.kernels import kernel
 from mmhar.recording import DOPPLER, PAUSE_S, Array
 from mmhar.tracking.assignment import assign, seed_candidates
 from mmhar.tracking.clutter import MOVEMENT
-from mmhar.tracking.ghosts import CUES, HIDDEN, trust_in, watch
+from mmhar.tracking.ghosts import CUES, trust_in, watch
 from mmhar.tracking.motion import correct, predict
 from mmhar.tracking.presence import judge
 from mmhar.tracking.records import MAX_TRACKS
@@ -41,7 +41,7 @@ def _compiled(sources_checksum: int) -> Callable[..., int]:
         logged = 0
         sizes, claims = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
         pulled, slots = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
-        distances, scratch = np.empty(len(points)), np.empty(CUES + HIDDEN)
+        distances, cues = np.empty(len(points)), np.empty(CUES)
         taken = np.empty(MAX_TRACKS, np.int64)
         for frame in range(len(times)):
             start, stop, now = offsets[frame], offsets[frame + 1], times[frame]
@@ -72,7 +72,7 @@ def _compiled(sources_checksum: int) -> Callable[..., int]:
                 watch(tracks, slot, live, clock)
             for slot in live:
                 seen = tracks[slot].mass > 0
-                trust = trust_in(tracks, slot, live, clock, ghost_weights, scratch) if seen else 1.0
+                trust = trust_in(tracks, slot, live, clock, ghost_weights, cues) if seen else 1.0
                 logged = judge(tracks, slot, live, trust, gap, clock, changes, logged)
             own_serials = serials[start:stop]
             seed_candidates(own_points, own_clusters, sizes, slots, distances, tracks, clock, own_serials)

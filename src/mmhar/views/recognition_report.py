@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mmhar.recording import Array
-from mmhar.results import Person, Result
+from mmhar.results import Event, Person, Result
 from mmhar.views.palette import activity_colour, person_colour
 from mmhar.views.plotting import as_data_url, plain_style, write_page
 from mmhar.views.wording import clock
 
 # What keeps the report of a long day, or of a large folder, readable.
-_MOST_PICTURES, _MOST_LANES, _MOST_PATH_POINTS, _MOST_ROWS, _MOST_SEGMENTS = 50, 8, 3000, 100, 40
+_MOST_PICTURES, _MOST_LANES, _MOST_PATH_POINTS, _MOST_ROWS, _MOST_SEGMENTS = 50, 8, 3000, 30, 24
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ def write_recognition_report(path: Path, sections: Sequence[Section]) -> None:
             | {
                 "picture": index < _MOST_PICTURES
                 and section.result.people
-                and as_data_url(draw(section.result))
+                and as_data_url(draw(section.result)),
+                "people": _listed_people(section.result.people),
+                "events": _listed_events(section.result.events),
             }
             for index, section in enumerate(sections)
         ]
@@ -43,9 +45,21 @@ def write_recognition_report(path: Path, sections: Sequence[Section]) -> None:
         "recognition.html",
         sections=shown,
         clock=clock,
-        most_rows=_MOST_ROWS,
+        most_lanes=_MOST_LANES,
         most_segments=_MOST_SEGMENTS,
     )
+
+
+def _listed_people(people: Sequence[Person]) -> Sequence[Person]:
+    """Of many visits, those with a fall and then the longest, in order of time."""
+    if len(people) <= _MOST_LANES:
+        return people
+    ranked = sorted(people, key=lambda person: (person.activity != "fall", person.start_s - person.end_s))
+    return sorted(ranked[:_MOST_ROWS], key=lambda person: person.start_s)
+
+
+def _listed_events(events: Sequence[Event]) -> Sequence[Event]:
+    return [event for event in events if len(events) <= _MOST_ROWS or event.type not in ("entered", "left")]
 
 
 def draw(result: Result) -> Figure:
