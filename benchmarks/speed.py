@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -137,14 +136,11 @@ def command():
 
 def folder():
     clips = (sorted(DATA.glob("daily/radar*/*/*/*.csv")) * 3)[:1000]
-    one = best_time(lambda: run(*MMHAR, "recognize", "--json", *clips), 1)
-    with cores(2):
-        two = best_time(lambda: run(*MMHAR, "recognize", "--json", *clips), 1)
-        with ThreadPoolExecutor() as pool:
-            halves = [(*MMHAR, "recognize", "--json", "--jobs", 1, *clips[first::2]) for first in (0, 1)]
-            apart = best_time(lambda: list(pool.map(lambda half: run(*half), halves)), 1)
-    report("1,000 clips on 2 cores, against one", two, one, 1.7)
-    report("  the most that two cores give here: two commands with half each", apart, one, 1.7)
+    times = {1: [], 2: []}
+    for count in (1, 2) * 5:  # In turn, since a shared machine's pace drifts.
+        with cores(count):
+            times[count].append(run(*MMHAR, "recognize", "--json", *clips)[1])
+    report("1,000 clips on 2 cores, against one (medians)", np.median(times[2]), np.median(times[1]), 1.7)
 
 
 def training():

@@ -8,6 +8,7 @@ from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_conf
 from joblib.parallel import get_active_backend
 
 from mmhar.errors import InputError, needs_extra
+from mmhar.process import spare_the_collector
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -42,7 +43,12 @@ def each(
     if len(items) < 2:
         return map(work, items)
     # The count is passed on, or joblib would answer a preference for threads with only one.
-    settings = {"n_jobs": effective_n_jobs(None), "prefer": prefer, "max_nbytes": None}
+    settings = {
+        "n_jobs": effective_n_jobs(None),
+        "prefer": prefer,
+        "max_nbytes": None,
+        "initializer": spare_the_collector,
+    }
     streams = get_active_backend()[0].supports_return_generator  # Dask's gives everything at the end.
     parallel = Parallel(return_as="generator" if streams else "list", **settings)
     return iter(parallel(delayed(work)(item) for item in items))

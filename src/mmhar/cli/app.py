@@ -21,6 +21,7 @@ from mmhar.cli import (
 )
 from mmhar.cli.console import say
 from mmhar.errors import InputError
+from mmhar.process import spare_the_collector
 
 app = typer.Typer(
     help="Who is there and what each person is doing, from mmWave radar point clouds.",
@@ -48,6 +49,7 @@ app.add_typer(benchmark.app, name="benchmark")
 
 
 def main() -> None:
+    spare_the_collector()
     try:
         app()
     except InputError as error:
