@@ -8,7 +8,7 @@ from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_conf
 from joblib.parallel import get_active_backend
 
 from mmhar.errors import InputError, needs_extra
-from mmhar.process import spare_the_collector
+from mmhar.process import prepare_worker
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -47,7 +47,7 @@ def each(
         "n_jobs": effective_n_jobs(None),
         "prefer": prefer,
         "max_nbytes": None,
-        "initializer": spare_the_collector,
+        "initializer": prepare_worker,
     }
     streams = get_active_backend()[0].supports_return_generator  # Dask's gives everything at the end.
     parallel = Parallel(return_as="generator" if streams else "list", **settings)
