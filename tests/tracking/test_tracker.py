@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from blobs import blob_scene, staying, walking
 
-from mmhar import Recording
+from mmhar import Recording, read
+from mmhar.formats.dataset import load_dataset
 from mmhar.tracking import ghosts
 from mmhar.tracking.actor import actor_points, trace_people
 from mmhar.tracking.tracker import Tracker
@@ -110,3 +111,8 @@ def test_a_brief_faint_sighting_is_a_person_only_if_it_goes_down(drop_m, people)
     bright = blob_scene([staying(-2, 2, end_s=2)], 3, points=150)
     faint = blob_scene([body], 6, points=6).between(3, 6)
     assert len(stays(Recording.concatenate([bright, faint]))) == people
+
+
+def test_an_exerciser_beside_a_wall_is_one_person(real_data):
+    rehab = load_dataset(real_data("rehab"))
+    assert len(stays(read(rehab.root / "subject4/radar_data7.mat", rehab.options))) == 1

@@ -20,6 +20,8 @@ _DOUBT_COST = 1.7  # ...plus this multiple of its doubt.
 _RESUME_S = 0.11  # What it needs to be taken for someone who was lost nearby.
 _GOING_DOWN_M, _SHORTEST_FALL_S = 0.55, 0.55
 _FALLER_S = 0.12  # What it needs, with its doubt, while it goes down.
+_OUTSHONE, _LINGERING_S = 0.3, 5.0  # With under this share of a pair's points, after this long...
+_LINGERER_S = 0.6  # ...it needs this much more.
 _FEWEST_MOVERS = 2
 _CANDIDATE_FADE_S = 3.3
 _PERSON_FADE_S = 2.5
@@ -60,7 +62,7 @@ def judge(
 ) -> int:
     """Weigh a track's evidence, then merge, end or confirm it."""
     track = tracks[slot]
-    on_top, people = False, 0
+    on_top, outshone, people = False, False, 0
     lost, lost_distance = -1, math.inf
     track.shadowed = 0.0
     for other_slot in live:
@@ -68,6 +70,7 @@ def judge(
         if other_slot == slot or not other.serial:
             continue
         people += other.person > 0
+        outshone |= other.person > 0 and track.lead[other_slot] < _OUTSHONE
         apart = math.sqrt((track.x - other.x) ** 2 + (track.y - other.y) ** 2)
         aside = abs(other.x * track.uy - other.y * track.ux)
         if other.person and aside < 0.5 and other.x**2 + other.y**2 < track.x**2 + track.y**2:
@@ -95,7 +98,7 @@ def judge(
             pass  # Furniture flickers as people pass, but it has no Doppler.
         elif lost >= 0 and track.evidence > _RESUME_S + _DOUBT_COST * track.doubt:
             _resume(tracks[lost], track)
-        elif track.evidence > _needed_s(track) and people < MAX_PEOPLE:
+        elif track.evidence > _needed_s(track, outshone) and people < MAX_PEOPLE:
             clock.people += 1
             track.person, track.born = clock.people, max(track.born, clock.time - LOOK_BACK_S)
             return _log(changes, logged, ENTERED, track, clock.time)
@@ -116,11 +119,13 @@ def _rank(track: Any, slot: int) -> tuple[bool, bool, float, int]:
 
 
 @helper
-def _needed_s(candidate: Any) -> float:
+def _needed_s(candidate: Any, outshone: bool) -> float:
     """Less is asked of someone who is going down: a fall is brief, and costs the most to miss."""
     if candidate.z < candidate.top_z - _GOING_DOWN_M and candidate.watched > _SHORTEST_FALL_S:
         return _FALLER_S + candidate.doubt
-    return BIRTH_S + _DOUBT_COST * candidate.doubt
+    # A wall's image of someone who exercises can look like a person now and then, if given long enough.
+    lingering = outshone and candidate.watched > _LINGERING_S
+    return BIRTH_S + _DOUBT_COST * candidate.doubt + _LINGERER_S * lingering
 
 
 @helper
