@@ -13,6 +13,7 @@ import numpy as np
 
 from mmhar.kernels import helper
 from mmhar.recording import Array
+from mmhar.tracking.motion import apart_m, aside_m
 from mmhar.tracking.records import MAX_TRACKS, TRAITS
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".npy")
@@ -85,8 +86,8 @@ def compare(tracks: Array, slot: int, other_slot: int, clock: Any, cues: Array) 
     pair = 2 * TRAITS
     cues[pair] = _squashed(slant - other_slant)
     cues[pair + 1] = _squashed(math.sqrt(flat) - math.sqrt(other_flat))
-    cues[pair + 2] = _squashed(math.sqrt((track.x - other.x) ** 2 + (track.y - other.y) ** 2))
-    cues[pair + 3] = _squashed(abs(other.x * track.uy - other.y * track.ux))
+    cues[pair + 2] = _squashed(apart_m(track, other))
+    cues[pair + 3] = _squashed(aside_m(track, other))
     cues[pair + 4] = _squashed(track.z - other.z)
     cues[pair + 5] = _squashed(track.top_z - other.top_z)
     cues[pair + 6] = math.sqrt(track.lead[other_slot])
@@ -104,7 +105,7 @@ def _squashed(value: float) -> float:
 def _limb_odds(track: Any, other: Any) -> float:
     """Real arms and legs stand out more than simulated ones, and nobody turns up so near someone else."""
     if other.person and track.credit < other.credit and track.credit < _OWN_BODY_S:
-        return (_LIMB_M**2 / ((track.x - other.x) ** 2 + (track.y - other.y) ** 2 + 1e-9)) ** 4
+        return (_LIMB_M**2 / (apart_m(track, other) ** 2 + 1e-9)) ** 4
     return 0.0
 
 

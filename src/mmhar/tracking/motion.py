@@ -94,6 +94,17 @@ def squared_distance(track: Any, x: float, y: float, z: float) -> float:
 
 
 @helper
+def apart_m(track: Any, other: Any) -> float:
+    return math.sqrt((track.x - other.x) ** 2 + (track.y - other.y) ** 2)
+
+
+@helper
+def aside_m(track: Any, other: Any) -> float:
+    """How far `other` stands from the line of sight to `track`."""
+    return abs(other.x * track.uy - other.y * track.ux)
+
+
+@helper
 def correct(track: Any, gap: float, clock: Any) -> None:
     period = clock.period
     track.strength *= math.exp(-gap / _STRENGTH_FADE_S)

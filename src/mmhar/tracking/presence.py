@@ -9,7 +9,16 @@ from typing import Any
 
 from mmhar.kernels import helper
 from mmhar.recording import PAUSE_S, Array
-from mmhar.tracking.motion import PROVEN_S, STRIDE_M, is_travelling, is_walking, squared_distance, support_of
+from mmhar.tracking.motion import (
+    PROVEN_S,
+    STRIDE_M,
+    apart_m,
+    aside_m,
+    is_travelling,
+    is_walking,
+    squared_distance,
+    support_of,
+)
 from mmhar.tracking.records import ENDED, ENTERED, FALLEN, MAX_PEOPLE, SEATED
 
 LOOK_BACK_S = 10.0  # A person's stay starts at most this long before they are confirmed.
@@ -71,8 +80,7 @@ def judge(
             continue
         people += other.person > 0
         outshone |= other.person > 0 and track.lead[other_slot] < _OUTSHONE
-        apart = math.sqrt((track.x - other.x) ** 2 + (track.y - other.y) ** 2)
-        aside = abs(other.x * track.uy - other.y * track.ux)
+        apart, aside = apart_m(track, other), aside_m(track, other)
         if other.person and aside < 0.5 and other.x**2 + other.y**2 < track.x**2 + track.y**2:
             track.shadowed = 1.0
         passing = (
@@ -120,7 +128,8 @@ def _rank(track: Any, slot: int) -> tuple[bool, bool, float, int]:
 
 @helper
 def _needed_s(candidate: Any, outshone: bool) -> float:
-    """Less is asked of someone who is going down: a fall is brief, and costs the most to miss."""
+    """The evidence that makes a candidate a person."""
+    # Less is asked of someone who is going down: a fall is brief, and costs the most to miss.
     if candidate.z < candidate.top_z - _GOING_DOWN_M and candidate.watched > _SHORTEST_FALL_S:
         return _FALLER_S + candidate.doubt
     # A wall's image of someone who exercises can look like a person now and then, if given long enough.
