@@ -20,8 +20,8 @@ from mmhar import Recognizer, Recording
 from mmhar.cli.console import JsonFlag, Seed, print_json, print_table, say
 from mmhar.recording import X, Y
 from mmhar.synthesis import Scene, simulate_crossing
-from mmhar.tracking.clustering import dbscan
 from mmhar.tracking.clutter import WEIGHT, ClutterMap
+from mmhar.tracking.dbscan.clustering import dbscan
 from mmhar.tracking.tracker import Tracker
 
 HEAD_COUNTS = (2, 3, 4)

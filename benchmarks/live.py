@@ -30,8 +30,8 @@ from encoders import nodens_messages, uart_packets
 from live.rig import RATE_HZ, Mosquitto, Port, Service, sensor, wait_until
 
 from mmhar import Recording
-from mmhar.live.home_assistant import HomeAssistant
-from mmhar.live.lines import JsonLines
+from mmhar.live.outputs.home_assistant import HomeAssistant
+from mmhar.live.outputs.lines import JsonLines
 from mmhar.live.service import SensorEvent, SensorState, prepare_for_live
 from mmhar.live.site import PublishSettings
 from mmhar.recognition.model import load_model
@@ -141,7 +141,7 @@ def sensors(count: int = 100, seconds: float = 60.0, people: int = 1) -> None:
             with sender(send_all) as start:
                 prepare_for_live(model)
                 output = HomeAssistant(PublishSettings(url=broker.url), model.labels, "benchmark", Counter())
-                log = logging.getLogger("mmhar.live.nodens_source")
+                log = logging.getLogger("mmhar.live.sources.nodens_source")
                 log.setLevel(logging.INFO)
                 log.addFilter(lambda record: record.getMessage().startswith("listening") and start())
                 with output, Service(sensor(broker.url), outputs=[probe, output]) as service:

@@ -20,7 +20,7 @@ import pandas as pd
 
 import mmhar
 from mmhar.formats import write_pieces
-from mmhar.formats.ti_uart import UartDecoder
+from mmhar.formats.ti_uart.decoder import UartDecoder
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import encoders

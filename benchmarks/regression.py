@@ -13,7 +13,7 @@ import numpy as np
 
 import mmhar
 from mmhar.formats.dataset import load_dataset
-from mmhar.learning.interval_scoring import Tally, tally
+from mmhar.learning.evaluation.interval_scoring import Tally, tally
 from mmhar.results import ACTIONS
 from mmhar.synthesis import random_radar, simulate_clip, simulate_routine
 

@@ -16,10 +16,10 @@ import typer
 
 from mmhar.cli.console import print_table, say
 from mmhar.formats.dataset import load_dataset
-from mmhar.learning.corpus import load_corpus
-from mmhar.learning.evaluation import Plan, evaluate
-from mmhar.learning.teaching import train
-from mmhar.learning.training import Recipe
+from mmhar.learning.data.corpus import load_corpus
+from mmhar.learning.evaluation.cross_validation import Plan, evaluate
+from mmhar.learning.training.custom import train
+from mmhar.learning.training.fitting import Recipe
 from mmhar.recognition.model import Model
 from mmhar.synthesis import Radar, random_radar, simulate_clip
 from mmhar.synthesis.export import Entry, write_scenes

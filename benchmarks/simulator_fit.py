@@ -16,8 +16,8 @@ from mmhar import Mount, Recording, read, synthesis
 from mmhar.cli.console import print_table
 from mmhar.formats.dataset import load_dataset
 from mmhar.recording import DOPPLER, SNR, Array, X, Y, Z
-from mmhar.synthesis.actors import replayed
-from mmhar.synthesis.clips import stage_clip
+from mmhar.synthesis.composing.actors import replayed
+from mmhar.synthesis.scenes.clips import stage_clip
 
 FITTING_SUBJECTS = ("S1", "S2")  # The others test realism, in sim_to_real.py.
 CLIP_S = {"sit_down": 5.5, "stand_up": 5.5, "fall": 5.5, "walk": 9.0}

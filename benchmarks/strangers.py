@@ -18,12 +18,12 @@ import numpy as np
 
 import mmhar
 from mmhar.formats.dataset import Row
-from mmhar.learning import shipped, teaching
-from mmhar.learning.corpus import Corpus, Take
-from mmhar.learning.interval_scoring import Tally, tally
-from mmhar.learning.prediction import predict
-from mmhar.learning.scoring import calibration_error, class_scores, head_count_scores
-from mmhar.learning.training import Recipe
+from mmhar.learning.data.corpus import Corpus, Take
+from mmhar.learning.evaluation.interval_scoring import Tally, tally
+from mmhar.learning.evaluation.prediction import predict
+from mmhar.learning.evaluation.scoring import calibration_error, class_scores, head_count_scores
+from mmhar.learning.training import custom, shipped
+from mmhar.learning.training.fitting import Recipe
 from mmhar.recognition.model import load_model
 from mmhar.recording import PAUSE_S
 from mmhar.synthesis import NoRoomError, compose_sequence, cut_actor, draw_scene, impact_time
@@ -210,7 +210,7 @@ def sparse():
         renamed = replace(
             test, rows=tuple(replace(r, labels=nearest.get(r.labels, r.labels)) for r in test.rows)
         )
-        tuned = teaching.train(whole.subset(few), Recipe(parent=parent, seed=seed))
+        tuned = custom.train(whole.subset(few), Recipe(parent=parent, seed=seed))
         pairs = ((parent, renamed), (tuned, test))
         figures.append([class_scores(own, predict(one, own, None)[0])["accuracy"] for one, own in pairs])
     before, after = np.mean(figures, axis=0)

@@ -23,9 +23,9 @@ import numpy as np
 
 from mmhar import InputError, Mount, Recording, read
 from mmhar.formats.dataset import load_dataset
-from mmhar.formats.nodens import parse_message
-from mmhar.formats.ti_config import parse_config, read_config
-from mmhar.formats.ti_uart import UartDecoder
+from mmhar.formats.nodens.messages import parse_message
+from mmhar.formats.ti_uart.config import parse_config, read_config
+from mmhar.formats.ti_uart.decoder import UartDecoder
 
 SLOWEST_CPU_S = 30  # Enough for the first run to compile.
 HANG_S = 300

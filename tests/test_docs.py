@@ -12,7 +12,7 @@ import typer
 import mmhar
 from mmhar.cli.app import app
 from mmhar.formats import write
-from mmhar.learning import training
+from mmhar.learning.training import fitting
 from mmhar.synthesis import simulate_clip
 
 ROOT = Path(__file__).parents[1]
@@ -49,7 +49,7 @@ def test_python_examples_run(page, recordings):
 
 @pytest.mark.parametrize("name", ["api.md", "training.md"])
 def test_shell_examples_run(name, recordings, mmhar_cli, monkeypatch):
-    monkeypatch.setattr(training, "_MOST_UPDATES", 10)
+    monkeypatch.setattr(fitting, "_MOST_UPDATES", 10)
     examples = commands("".join(blocks(ROOT / "docs" / name, "sh")))
     assert examples
     for arguments in examples:

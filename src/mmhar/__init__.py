@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from mmhar.recording import Mount, Recording
     from mmhar.results import Event, Person, Presence, Result, Segment, Update
     from mmhar.room import Room, Zone
-    from mmhar.tracking.clustering import dbscan
+    from mmhar.tracking.dbscan.clustering import dbscan
 
 # Loaded on first use, so that `mmhar --help` does not pay for Numba, Polars or ONNX Runtime.
 _HOMES = {
@@ -20,7 +20,7 @@ _HOMES = {
     "recording": ["Mount", "Recording"],
     "results": ["Event", "Person", "Presence", "Result", "Segment", "Update"],
     "room": ["Room", "Zone"],
-    "tracking.clustering": ["dbscan"],
+    "tracking.dbscan.clustering": ["dbscan"],
 }
 
 __all__ = [

@@ -7,8 +7,8 @@ import pytest
 from encoders import SENSOR, assert_same_points, nodens_log, nodens_messages, nodens_report, random_recording
 
 from mmhar import InputError, read
-from mmhar.formats.nodens import Message, parse_message
-from mmhar.formats.ti_uart import UartDecoder
+from mmhar.formats.nodens.messages import Message, parse_message
+from mmhar.formats.ti_uart.decoder import UartDecoder
 
 SCENE = random_recording(frames=90, empty=True)
 

@@ -6,8 +6,8 @@ import pytest
 from encoders import assert_same_points, random_recording, visualizer_json
 
 from mmhar import InputError, Mount, Recording, read
-from mmhar.formats.ti_config import parse_config
-from mmhar.formats.ti_uart import UartDecoder
+from mmhar.formats.ti_uart.config import parse_config
+from mmhar.formats.ti_uart.decoder import UartDecoder
 
 MOUNT = Mount(2, 15)
 SCENE = random_recording(empty=True).mounted(MOUNT)

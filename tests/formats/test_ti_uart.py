@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmhar import InputError, Mount, Recording, read
-from mmhar.formats.ti_config import parse_config, read_config
-from mmhar.formats.ti_uart import UartDecoder
+from mmhar.formats.ti_uart.config import parse_config, read_config
+from mmhar.formats.ti_uart.decoder import UartDecoder
 
 CONFIG = parse_config(encoders.config_lines(0.05))
 FLAT = ("counting_2d", "sense_and_direct")

@@ -8,9 +8,9 @@ torch = pytest.importorskip("torch")
 
 from mmhar.errors import InputError  # noqa: E402
 from mmhar.learning import networks  # noqa: E402
-from mmhar.learning.batches import Batch  # noqa: E402
-from mmhar.learning.storage import inherit, to_model  # noqa: E402
-from mmhar.recognition.features import POINT_COUNT, POINT_WIDTH, POINTS_FROM  # noqa: E402
+from mmhar.learning.training.batches import Batch  # noqa: E402
+from mmhar.learning.training.storage import inherit, to_model  # noqa: E402
+from mmhar.recognition.features.describer import POINT_COUNT, POINT_WIDTH, POINTS_FROM  # noqa: E402
 from mmhar.recognition.model import ModelSettings  # noqa: E402
 
 PEOPLE, STEPS, UPDATES = 6, 20, 25

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from blobs import blob_scene, doing
 
-from mmhar.learning.augmentation import distort, mirrored_label
-from mmhar.tracking.actor import trace_people
+from mmhar.learning.training.augmentation import distort, mirrored_label
+from mmhar.tracking.traces import trace_people
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from mmhar import InputError
 from mmhar.formats.dataset import load_dataset
-from mmhar.learning.catalogue import fetch, public_set
+from mmhar.learning.data.catalogue import fetch, public_set
 
 
 def publish(folder, name, files):

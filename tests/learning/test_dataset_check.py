@@ -2,7 +2,7 @@ from encoders import random_recording
 
 from mmhar.formats import write
 from mmhar.formats.dataset import Row, load_dataset, write_manifest
-from mmhar.learning.dataset_check import check_dataset
+from mmhar.learning.data.dataset_check import check_dataset
 
 
 def test_counts_unreadable_files_and_duplicates(tmp_path):

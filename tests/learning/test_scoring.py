@@ -6,10 +6,10 @@ from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 
 from mmhar import Event, Person, Result, Segment
 from mmhar.formats.dataset import Row
-from mmhar.learning.corpus import Corpus
-from mmhar.learning.interval_scoring import tally
-from mmhar.learning.prediction import Prediction
-from mmhar.learning.scoring import NOBODY, class_scores, head_count_scores
+from mmhar.learning.data.corpus import Corpus
+from mmhar.learning.evaluation.interval_scoring import tally
+from mmhar.learning.evaluation.prediction import Prediction
+from mmhar.learning.evaluation.scoring import NOBODY, class_scores, head_count_scores
 
 ORDERED = Corpus(Path(), (), {})
 UNORDERED = Corpus(Path(), (), {}, frozenset({2, 3}))

@@ -15,13 +15,13 @@ from mmhar.cli.benchmark import app
 from mmhar.errors import InputError
 from mmhar.formats.dataset import Row
 from mmhar.learning.studies.cluster_samples import Sample
-from mmhar.learning.studies.clustering import clustering_study
+from mmhar.learning.studies.clustering_study import clustering_study
 from mmhar.learning.studies.paper import blind_prediction, paper_study
 from mmhar.recognition.model import load_model
 from mmhar.synthesis import CLUTTER, GHOST, simulate_clip
 from mmhar.synthesis.export import Entry, write_scenes
-from mmhar.views.study_reports import write_paper_report
-from mmhar.views.study_tables import models_table, paper_tables
+from mmhar.views.reports.study_reports import write_paper_report
+from mmhar.views.reports.study_tables import models_table, paper_tables
 
 CLASSES = {
     ("walk",): 3,

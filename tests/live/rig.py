@@ -17,11 +17,11 @@ from functools import cache
 import numpy as np
 
 from mmhar import Recognizer
-from mmhar.formats.ti_uart import UartDecoder
-from mmhar.live.feed import Feed
+from mmhar.formats.ti_uart.decoder import UartDecoder
 from mmhar.live.service import serve
 from mmhar.live.site import SensorSettings
-from mmhar.live.sources import build_sources
+from mmhar.live.sources.feed import Feed
+from mmhar.live.sources.selection import build_sources
 from mmhar.recognition.model import load_model
 from mmhar.synthesis import demo_scene
 

@@ -13,9 +13,9 @@ from rich.console import Console
 
 from mmhar import Recognizer, Recording, Room, Zone
 from mmhar.formats import write
-from mmhar.live import lines
-from mmhar.live.lines import JsonLines, LineWriter
-from mmhar.live.table import LiveTable
+from mmhar.live.outputs import lines
+from mmhar.live.outputs.lines import JsonLines, LineWriter
+from mmhar.live.outputs.terminal_table import LiveTable
 
 
 def triples_in(json_lines):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from live.rig import Service, free_port, sensor, wait_until
 
 from mmhar import Presence
-from mmhar.live import home_assistant
-from mmhar.live.channel import Channel
-from mmhar.live.discovery import MAX_SEATS, seat_people
-from mmhar.live.home_assistant import HomeAssistant
+from mmhar.live.outputs import home_assistant
+from mmhar.live.outputs.discovery import MAX_SEATS, seat_people
+from mmhar.live.outputs.home_assistant import HomeAssistant
 from mmhar.live.service import SensorEvent, SensorState
 from mmhar.live.site import PublishSettings, SensorSettings
+from mmhar.live.sources.channel import Channel
 
 LABELS = ("walk", "fall", "lying", "{{ 1 + 1 }} <b>")
 

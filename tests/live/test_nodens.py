@@ -9,7 +9,7 @@ from live.rig import RATE_HZ, Service, as_triples, events_of, free_port, noise, 
 
 from mmhar import InputError, Recognizer, read
 from mmhar.formats.detection import TI_MAGIC
-from mmhar.live import feed
+from mmhar.live.sources import feed
 
 PASSWORD = "correct horse"
 

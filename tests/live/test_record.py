@@ -9,11 +9,11 @@ from live.rig import RATE_HZ, Command, scene, sensor, wait_until
 from mmhar import InputError, Mount, read
 from mmhar.formats import write
 from mmhar.formats.dataset import load_dataset
-from mmhar.formats.ti_uart import UartDecoder
-from mmhar.live.feed import Feed
-from mmhar.live.prompter import Prompter, Script
-from mmhar.live.recorder import record
-from mmhar.live.sources import build_sources
+from mmhar.formats.ti_uart.decoder import UartDecoder
+from mmhar.live.recording.prompter import Prompter, Script
+from mmhar.live.recording.recorder import record
+from mmhar.live.sources.feed import Feed
+from mmhar.live.sources.selection import build_sources
 
 
 def replay(tmp_path, recording, *names, **settings):

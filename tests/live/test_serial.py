@@ -8,9 +8,9 @@ from encoders import config_lines, packet, uart_packets
 from live.rig import RATE_HZ, CommandLine, Service, as_triples, events_of, noise, scene, sensor, wait_until
 
 from mmhar import InputError, Mount, Recognizer, read
-from mmhar.formats.ti_config import parse_config, read_config
-from mmhar.live import board
-from mmhar.live.sources import build_sources
+from mmhar.formats.ti_uart.config import parse_config, read_config
+from mmhar.live.sources import board
+from mmhar.live.sources.selection import build_sources
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from mmhar import InputError, Mount, Room, Zone
 from mmhar.live.addresses import parse_broker
 from mmhar.live.names import printable, safe_name
 from mmhar.live.site import Site, load_site
-from mmhar.live.sources import build_sources, choose_sensors
+from mmhar.live.sources.selection import build_sources, choose_sensors
 
 TWO_ROOMS = """
 confirm_fall_s = 20

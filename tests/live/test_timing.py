@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmhar import Recording
-from mmhar.live.channel import MAX_QUEUED_FRAMES, MAX_QUEUED_POINTS, Channel
-from mmhar.live.clock import Arrival, LiveClock
-from mmhar.live.ordering import FrameOrder
 from mmhar.live.site import SensorSettings
+from mmhar.live.sources.channel import MAX_QUEUED_FRAMES, MAX_QUEUED_POINTS, Channel
+from mmhar.live.sources.frame_clock import Arrival, LiveClock
+from mmhar.live.sources.ordering import FrameOrder
 
 
 def arrival(number, at_s=0.0, boot=0, points=1):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mmhar import Recording
-from mmhar.recognition import survey
-from mmhar.recognition.diagnosis import diagnose
+from mmhar.diagnosis import survey
+from mmhar.diagnosis.checks import diagnose
 from mmhar.recording import Origin
 
 

@@ -7,7 +7,7 @@ import pytest
 from blobs import blob_scene, doing
 
 from mmhar import InputError, Recognizer
-from mmhar.recognition.features import describe
+from mmhar.recognition.features.describer import describe
 from mmhar.recognition.model import DIGEST_LENGTH, Model, digest, load_model
 
 STORED = Path(__file__).parent / "stored"

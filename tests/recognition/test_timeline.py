@@ -3,8 +3,8 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from mmhar.recognition.decoder import UNSURE, Decoder
 from mmhar.recognition.falls import FallWatch
+from mmhar.recognition.viterbi import UNSURE, Decoder
 from mmhar.results import ACTIONS, OTHER, POSTURES
 
 LABELS = (*ACTIONS, *POSTURES, OTHER)

@@ -20,8 +20,8 @@ from mmhar.synthesis import (
     draw_scene,
     impact_time,
 )
-from mmhar.synthesis.actors import replayed
-from mmhar.synthesis.clips import stage_clip
+from mmhar.synthesis.composing.actors import replayed
+from mmhar.synthesis.scenes.clips import stage_clip
 
 rng = np.random.default_rng
 LABELS = ("sit_down", "stand_up", "walk", "fall", "pick_up")

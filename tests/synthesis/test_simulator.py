@@ -23,10 +23,10 @@ from mmhar.synthesis import (
     simulate_crossing,
     simulate_routine,
 )
-from mmhar.synthesis.observation import observe
-from mmhar.synthesis.performer import Performer
-from mmhar.synthesis.postures import hold
-from mmhar.synthesis.walking import walk
+from mmhar.synthesis.bodies.performer import Performer
+from mmhar.synthesis.bodies.postures import hold
+from mmhar.synthesis.bodies.walking import walk
+from mmhar.synthesis.radar.observation import observe
 
 rng = np.random.default_rng
 seeds = st.integers(0, 2**32)

@@ -7,7 +7,7 @@ from blobs import blob_scene, staying, walking
 from mmhar import Recording, read
 from mmhar.formats.dataset import load_dataset
 from mmhar.tracking import ghosts
-from mmhar.tracking.actor import actor_points, trace_people
+from mmhar.tracking.traces import actor_points, trace_people
 from mmhar.tracking.tracker import Tracker
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from mmhar.results import Event, Person, Result, Segment
-from mmhar.views.recognition_report import Section, write_recognition_report
+from mmhar.views.reports.recognition_report import Section, write_recognition_report
 
 
 def visit(number, seconds, activity):

@@ -15,10 +15,10 @@ from websockets.sync.client import connect
 from mmhar import InputError, Recognizer, read
 from mmhar.formats import write
 from mmhar.formats.dataset import load_dataset
-from mmhar.views.viewer_live import LiveViewer
-from mmhar.views.viewer_review import Review, segment_at
-from mmhar.views.viewer_server import PrivateServer
-from mmhar.views.viewer_stage import Figure, Stage
+from mmhar.views.web.viewer_live import LiveViewer
+from mmhar.views.web.viewer_review import Review, segment_at
+from mmhar.views.web.viewer_server import PrivateServer
+from mmhar.views.web.viewer_stage import Figure, Stage
 
 PROTOCOL = [f"viser-v{viser.__version__}"]
 

@@ -8,7 +8,7 @@ from mmhar.cli.console import JsonFlag, Seed, print_json, print_table, say, stdo
 from mmhar.cli.evaluate import print_confusion
 from mmhar.errors import InputError, needs_extra
 from mmhar.files import check_output
-from mmhar.views import study_tables
+from mmhar.views.reports import study_tables
 
 app = typer.Typer(help="The paper's benchmark, its clustering study, and baselines.", no_args_is_help=True)
 
@@ -28,7 +28,7 @@ def paper(
     """Simulate the paper's 15 classes, and score its DBSCAN + LSTM and our default on them."""
     from mmhar.learning.studies.paper import paper_study
     from mmhar.parallel import workers
-    from mmhar.views.study_reports import write_paper_report
+    from mmhar.views.reports.study_reports import write_paper_report
 
     check_output(report)
     say(f"Simulating {generations} generation(s) and training on each: some minutes of a core apiece...")
@@ -64,8 +64,8 @@ def models(
     """Compare architectures on a data set: accuracy, parameters, training time and latency."""
     from mmhar.formats.dataset import load_dataset
     from mmhar.learning import networks
-    from mmhar.learning.corpus import load_corpus
-    from mmhar.learning.evaluation import Plan
+    from mmhar.learning.data.corpus import load_corpus
+    from mmhar.learning.evaluation.cross_validation import Plan
     from mmhar.learning.studies.models import model_study, recipes_for
     from mmhar.parallel import workers
 
@@ -107,10 +107,10 @@ def clustering(
     from mmhar.formats.dataset import load_dataset
     from mmhar.learning.studies.cluster_samples import labelled_samples, simulated_samples
     from mmhar.parallel import workers
-    from mmhar.views.study_reports import write_clustering_plot
+    from mmhar.views.reports.study_reports import write_clustering_plot
 
     with needs_extra("train"):
-        from mmhar.learning.studies.clustering import clustering_study
+        from mmhar.learning.studies.clustering_study import clustering_study
 
     if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {plot}: name a .png, .svg or .pdf file")

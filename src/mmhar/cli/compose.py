@@ -45,9 +45,10 @@ def compose(
     import numpy as np
 
     from mmhar.formats.dataset import load_dataset
-    from mmhar.synthesis import NoRoomError, compose_sequence, draw_scene, staging
+    from mmhar.synthesis import NoRoomError, compose_sequence, draw_scene
+    from mmhar.synthesis.composing.pools import grouping_columns, load_pools
     from mmhar.synthesis.export import Entry, check_amount, check_new_folder
-    from mmhar.synthesis.pools import grouping_columns, load_pools
+    from mmhar.synthesis.scenes import staging
 
     refuse_unused(
         kind, _OPTIONS[kind], {"label": label, "people": people, "spacing": spacing, "duration": duration}

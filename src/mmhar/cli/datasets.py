@@ -22,7 +22,7 @@ def list_by_default(context: typer.Context, as_json: JsonFlag = False) -> None:
 @app.command("list")
 def list_sets(as_json: JsonFlag = False) -> None:
     """Show the data sets that can be fetched, with their sources and licences."""
-    from mmhar.learning.catalogue import CATALOGUE
+    from mmhar.learning.data.catalogue import CATALOGUE
 
     if as_json:
         fields = ("name", "summary", "credit", "licence", "repository", "commit")
@@ -51,7 +51,7 @@ def fetch(
     commit: Annotated[str | None, typer.Option(help="Another commit than the one our figures use.")] = None,
 ) -> None:
     """Download a data set from its publisher's GitHub repository with git, and write its manifest."""
-    from mmhar.learning import catalogue
+    from mmhar.learning.data import catalogue
 
     entry = catalogue.public_set(name)
     if commit and commit.startswith("-"):
@@ -74,7 +74,7 @@ def check(
 ) -> None:
     """Count classes and subjects; find duplicates, and unreadable files (which give status 2)."""
     from mmhar.formats.dataset import load_dataset
-    from mmhar.learning.dataset_check import check_dataset
+    from mmhar.learning.data.dataset_check import check_dataset
     from mmhar.parallel import workers
 
     dataset = load_dataset(data)

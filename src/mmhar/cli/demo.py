@@ -17,7 +17,7 @@ def demo(
     """Simulate four people in a room, and recognise what they do. It needs no data."""
     from mmhar.recognition.recognizer import Recognizer
     from mmhar.synthesis import demo_scene
-    from mmhar.views.recognition_report import Section, write_recognition_report
+    from mmhar.views.reports.recognition_report import Section, write_recognition_report
 
     check_output(report)
     name = "A simulated scene"

@@ -46,13 +46,13 @@ def evaluate(
 ) -> None:
     """Train afresh in each fold of a data set, and score on what was held out."""
     from mmhar.formats.dataset import load_dataset
-    from mmhar.learning import evaluation
-    from mmhar.learning.corpus import load_corpus
-    from mmhar.learning.prediction import Windows
-    from mmhar.learning.training import Recipe
+    from mmhar.learning.data.corpus import load_corpus
+    from mmhar.learning.evaluation import cross_validation
+    from mmhar.learning.evaluation.prediction import Windows
+    from mmhar.learning.training.fitting import Recipe
     from mmhar.parallel import workers
     from mmhar.recognition.model import load_model
-    from mmhar.views.evaluation_report import write_evaluation_report
+    from mmhar.views.reports.evaluation_report import write_evaluation_report
 
     if stride is not None and window is None:
         raise InputError("--stride needs --window")
@@ -61,7 +61,7 @@ def evaluate(
     windows = None if window is None else Windows(window, window if stride is None else stride)
     dataset = load_dataset(data)
     check_output(report, inputs=[row.path for row in dataset.rows])
-    plan = evaluation.Plan.of(dataset.rows, split, seed, trains=not model)
+    plan = cross_validation.Plan.of(dataset.rows, split, seed, trains=not model)
     start = load_model(shared.model_path(model or parent)) if model or parent else None
     method = start if model and start else Recipe(arch, start, scene, window, updates, seed, device)
 
@@ -72,7 +72,7 @@ def evaluate(
         corpus = load_corpus(dataset, unordered, keep_recordings=windows is None)
     say(f"{len(dataset.rows)} rows; split {plan.split}: {len(plan.folds)} fold(s)...")
     with workers(jobs, scheduler):
-        scores = evaluation.evaluate(corpus, plan, method, windows, on_fold)
+        scores = cross_validation.evaluate(corpus, plan, method, windows, on_fold)
     for warning in scores["warnings"]:
         say(f"warning: {warning}")
     if as_json:

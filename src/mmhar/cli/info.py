@@ -9,7 +9,7 @@ from mmhar.cli.console import JsonFlag, print_json, print_table, say
 from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 
 if TYPE_CHECKING:
-    from mmhar.recognition.survey import Facts
+    from mmhar.diagnosis.survey import Facts
 
 
 def info(
@@ -21,8 +21,8 @@ def info(
     mount: MountOption = None,
 ) -> None:
     """Describe a recording, and check whether it suits the default model."""
+    from mmhar.diagnosis.checks import diagnose
     from mmhar.formats import read_pieces
-    from mmhar.recognition.diagnosis import diagnose
 
     diagnosis = diagnose(read_pieces(path, read_options(columns, frame_rate, axes, mount)))
     if as_json:

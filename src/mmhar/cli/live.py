@@ -12,8 +12,8 @@ from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_o
 from mmhar.errors import InputError
 
 if TYPE_CHECKING:
-    from mmhar.live.feed import Feed
     from mmhar.live.service import Output
+    from mmhar.live.sources.feed import Feed
 
 
 def live(
@@ -57,7 +57,7 @@ def live(
     outputs: list[Output] = []
     publisher = None
     if publish or site.publish:
-        from mmhar.live.home_assistant import HomeAssistant
+        from mmhar.live.outputs.home_assistant import HomeAssistant
 
         settings = (site.publish or PublishSettings(url=publish or "")).changed(url=publish, ca_file=ca_file)
         run_name = repr([(name, each.source) for name, each in sensors])
@@ -77,8 +77,8 @@ def _open_terminal(stack: ExitStack, feed: "Feed", as_json: bool, states: bool) 
     from rich.live import Live
 
     from mmhar.cli.running import logging_to
-    from mmhar.live.lines import JsonLines, LineWriter, TextLines, write_line
-    from mmhar.live.table import LiveTable
+    from mmhar.live.outputs.lines import JsonLines, LineWriter, TextLines, write_line
+    from mmhar.live.outputs.terminal_table import LiveTable
 
     if stdout.is_terminal and not as_json:
         table = LiveTable(feed.counts)
@@ -93,8 +93,8 @@ def _open_terminal(stack: ExitStack, feed: "Feed", as_json: bool, states: bool) 
 def _open_viewer(stack: ExitStack, port: int) -> "Output":
     import logging
 
-    from mmhar.views.viewer_live import LiveViewer
-    from mmhar.views.viewer_server import PrivateServer
+    from mmhar.views.web.viewer_live import LiveViewer
+    from mmhar.views.web.viewer_server import PrivateServer
 
     server = PrivateServer("mmhar live", port)
     logging.getLogger("mmhar.live").info("the viewer is at %s", server.url)

@@ -84,7 +84,7 @@ def recognize(
             if report:
                 reported.append((path, outcome.result, outcome.notes))
     if report and reported:
-        from mmhar.views.recognition_report import Section, write_recognition_report
+        from mmhar.views.reports.recognition_report import Section, write_recognition_report
 
         write_recognition_report(report, [Section(*section) for section in reported])
         say(f"Report: {report}")

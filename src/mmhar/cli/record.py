@@ -55,10 +55,10 @@ def record(
 ) -> None:
     """Save a live source, or labelled takes of each activity for `train --from`. It never overwrites."""
     from mmhar.cli.running import logging_to, open_feed, open_site, plan_sensors
-    from mmhar.live import recorder
-    from mmhar.live.lines import write_line
     from mmhar.live.names import printable
-    from mmhar.live.prompter import Prompter, Script
+    from mmhar.live.outputs.lines import write_line
+    from mmhar.live.recording import recorder
+    from mmhar.live.recording.prompter import Prompter, Script
 
     if math.isnan(ready + (seconds or 0)):
         raise InputError("--seconds and --ready must be numbers")

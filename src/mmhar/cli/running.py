@@ -10,11 +10,11 @@ from pathlib import Path
 from mmhar.errors import InputError
 from mmhar.formats import ReadOptions
 from mmhar.live.addresses import is_port
-from mmhar.live.feed import Feed
-from mmhar.live.lines import LineWriter, LogLines
+from mmhar.live.outputs.lines import LineWriter, LogLines
+from mmhar.live.outputs.terminal_table import describe_losses
 from mmhar.live.site import Site, load_site
-from mmhar.live.sources import Sensors, build_sources, choose_sensors
-from mmhar.live.table import describe_losses
+from mmhar.live.sources.feed import Feed
+from mmhar.live.sources.selection import Sensors, build_sources, choose_sensors
 
 
 def open_site(path: Path | None) -> Site:

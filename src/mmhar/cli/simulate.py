@@ -75,8 +75,8 @@ def simulate(
 
     from mmhar import synthesis
     from mmhar.results import ACTIONS
-    from mmhar.synthesis import clips, staging
     from mmhar.synthesis.export import Entry, check_amount
+    from mmhar.synthesis.scenes import clips, staging
 
     given = {"count": count, "label": label, "people": people, "duration": duration, "spacing": spacing}
     refuse_unused(kind, _OPTIONS[kind], given | {"radar": radar, "mount": mount, "frame-rate": frame_rate})

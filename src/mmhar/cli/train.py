@@ -25,9 +25,9 @@ def train(
 ) -> None:
     """Train a model on labelled recordings, or fine-tune one."""
     from mmhar.formats.dataset import load_dataset
-    from mmhar.learning import teaching
-    from mmhar.learning.corpus import load_corpus
-    from mmhar.learning.training import Recipe
+    from mmhar.learning.data.corpus import load_corpus
+    from mmhar.learning.training import custom
+    from mmhar.learning.training.fitting import Recipe
     from mmhar.parallel import workers
     from mmhar.recognition.model import load_model
 
@@ -39,7 +39,7 @@ def train(
         corpus = load_corpus(dataset, unordered)
         for note in corpus.notes:
             say(note)
-        model = teaching.train(corpus, recipe, with_progress)
+        model = custom.train(corpus, recipe, with_progress)
     model.save(output)
     if unused := model.settings.provenance["rows_unused"]:
         say(f"{unused} row(s) taught nothing: fewer people were found than their labels name.")
@@ -60,7 +60,7 @@ def train_default(
     device: shared.Device = "auto",
 ) -> None:
     """Train the model that ships with mmhar, on real, composed and simulated data."""
-    from mmhar.learning import shipped
+    from mmhar.learning.training import shipped
     from mmhar.parallel import workers
 
     names = list(shipped.SETS) if sets is None else [name.strip() for name in sets.split(",") if name.strip()]

@@ -33,9 +33,9 @@ def view(
     from mmhar.cli.running import open_site, stop_on_signals
     from mmhar.formats import read
     from mmhar.recognition.recognizer import Recognizer
-    from mmhar.views.viewer import Player
-    from mmhar.views.viewer_review import Review
-    from mmhar.views.viewer_server import PrivateServer
+    from mmhar.views.web.viewer import Player
+    from mmhar.views.web.viewer_review import Review
+    from mmhar.views.web.viewer_server import PrivateServer
 
     site, options = open_site(site_file), read_options(columns, frame_rate, axes, mount)
     room, site_mount, confirm_fall_s = site.for_recording(sensor)

@@ -32,14 +32,14 @@ class Reader:
         return getattr(import_module(f"mmhar.formats.{self.module}"), self.function)
 
 
-_BAG = Reader("rosbag", axes="ros")
+_BAG = Reader("ros.rosbag", axes="ros")
 _SIGNATURES = {
     b"PAR1": Reader("parquet"),
-    b"\x93NUMPY": Reader("arrays"),
-    b"MATLAB 7.3": Reader("matlab", "read_hdf5"),
-    b"\x89HDF": Reader("matlab", "read_hdf5"),
-    b"MATLAB 5": Reader("matlab"),
-    b"\xd0\xcf\x11\xe0": Reader("excel"),
+    b"\x93NUMPY": Reader("tables.arrays"),
+    b"MATLAB 7.3": Reader("tables.matlab", "read_hdf5"),
+    b"\x89HDF": Reader("tables.matlab", "read_hdf5"),
+    b"MATLAB 5": Reader("tables.matlab"),
+    b"\xd0\xcf\x11\xe0": Reader("tables.excel"),
     b"#ROSBAG": _BAG,
     b"\x89MCAP": _BAG,
     b"SQLite format 3": _BAG,
@@ -55,7 +55,7 @@ def reader_for(path: Path) -> Reader:
             raise InputError(
                 "is a folder, but neither a ROS 2 bag nor pHistBytes_N.bin or replay_N.json chunks"
             )
-        return Reader("ti_json" if chunks[0].suffix.lower() == ".json" else "ti_capture")
+        return Reader("ti_uart.visualizer" if chunks[0].suffix.lower() == ".json" else "ti_uart.capture")
     if not path.is_file():
         raise InputError("is not a regular file" if path.exists() else "no such file or folder")
     with path.open("rb") as file:
@@ -66,11 +66,11 @@ def reader_for(path: Path) -> Reader:
         if head.startswith(b"PK\x03\x04"):
             return _zip_reader(path)
         if TI_MAGIC in head or (b"\0" in head and TI_MAGIC in head + file.read(_LONGEST_PREAMBLE)):
-            return Reader("ti_capture")
+            return Reader("ti_uart.capture")
     if b"\0" not in head:
         return _text_reader(head.removeprefix(b"\xef\xbb\xbf").lstrip())
     if path.suffix.lower() == ".mat":  # Version 4 has no signature.
-        return Reader("matlab")
+        return Reader("tables.matlab")
     raise InputError(
         "is no recording that mmhar knows: it is not UTF-8 text and holds no TI frames "
         "(save a table as CSV UTF-8; raw ADC samples and firmware images hold no points)"
@@ -91,9 +91,9 @@ def _zip_reader(path: Path) -> Reader:
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
     if any(name.endswith(".npy") and "/" not in name for name in names):
-        return Reader("arrays")
+        return Reader("tables.arrays")
     if any(name.startswith("xl/") or name == "content.xml" for name in names):
-        return Reader("excel")
+        return Reader("tables.excel")
     raise InputError("is a zip archive; unpack it first")
 
 
@@ -103,9 +103,9 @@ def _text_reader(head: bytes) -> Reader:
     if head.startswith(b"version https://git-lfs"):
         raise InputError("is a Git LFS pointer, not the recording itself; run git lfs pull")
     if TI_MAGIC_BASE64 in head or _NODENS.search(head[:4096]):
-        return Reader("nodens_log")
+        return Reader("nodens.gateway_log")
     if re.match(rb'\{\s*"|\[\s*\{', head):
-        return Reader("ti_json")
+        return Reader("ti_uart.visualizer")
     if _ROSTOPIC.search(head[:4096]):
-        return Reader("rostopic", axes="ros")
-    return Reader("text_table", axes="ros" if b"field.x" in head[:4096] else None)
+        return Reader("ros.rostopic", axes="ros")
+    return Reader("tables.text_table", axes="ros" if b"field.x" in head[:4096] else None)

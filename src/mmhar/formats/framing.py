@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mmhar.errors import InputError
-from mmhar.formats.clock import FrameClock, refuse_disorder
+from mmhar.formats.frame_times import FrameClock, refuse_disorder
 from mmhar.recording import CHANNELS, Array, Origin, Recording, check_frame_size
 
 # Equally long columns by role: the channels; any of "frame", "index" (within the frame) and "time";

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
-from mmhar.formats.columns import needed_columns
 from mmhar.formats.native import METADATA_KEY, native_pieces
 from mmhar.formats.options import ReadOptions
-from mmhar.formats.table import BLOCK_ROWS, table_pieces
+from mmhar.formats.tables.columns import needed_columns
+from mmhar.formats.tables.table import BLOCK_ROWS, table_pieces
 from mmhar.recording import Recording
 
 

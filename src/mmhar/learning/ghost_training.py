@@ -5,7 +5,7 @@ import torch
 from numba import njit
 from torch import Tensor, nn
 
-from mmhar.learning.optimisers import adam_schedule
+from mmhar.learning.training.optimisers import adam_schedule
 from mmhar.parallel import each
 from mmhar.recording import Array
 from mmhar.results import ACTIONS, OTHER, POSTURES

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LRScheduler
 
-from mmhar.learning.batches import Batch
-from mmhar.learning.losses import batch_loss
-from mmhar.learning.optimisers import adam_schedule
-from mmhar.recognition.features import WIDTHS, FeatureKind
+from mmhar.learning.training.batches import Batch
+from mmhar.learning.training.losses import batch_loss
+from mmhar.learning.training.optimisers import adam_schedule
+from mmhar.recognition.features.describer import WIDTHS, FeatureKind
 
 _SALIENCE_RANGE = 4.0  # One step can weigh up to exp(8) times another.
 _NORM_MOMENTUM = 0.1

@@ -12,8 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from mmhar.errors import InputError
-from mmhar.live.channel import Channel, Status
-from mmhar.live.feed import Feed
+from mmhar.live.sources.channel import Channel, Status
+from mmhar.live.sources.feed import Feed
 from mmhar.recognition.model import Model
 from mmhar.recognition.recognizer import Recognizer
 from mmhar.recording import Array, Recording

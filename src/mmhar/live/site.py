@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, model_validator
 
 from mmhar.errors import InputError
-from mmhar.formats.ti_config import RadarConfig, read_config
+from mmhar.formats.ti_uart.config import RadarConfig, read_config
 from mmhar.live.addresses import is_port, is_url
 from mmhar.recording import Mount
 from mmhar.room import Room, Zone

@@ -6,7 +6,7 @@ import numpy as np
 
 from mmhar.recognition.clock import Clock
 from mmhar.recognition.falls import FallWatch
-from mmhar.recognition.features import FRESHNESS, STEP_S, Describer, end_of, ending, step_of
+from mmhar.recognition.features.describer import FRESHNESS, STEP_S, Describer, end_of, ending, step_of
 from mmhar.recognition.model import Model
 from mmhar.recognition.timeline import Timeline
 from mmhar.recording import Array

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mmhar.errors import InputError
 from mmhar.files import replacing
-from mmhar.recognition.features import WIDTHS, FeatureKind
+from mmhar.recognition.features.describer import WIDTHS, FeatureKind
 from mmhar.recording import Array
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read on import; without it, some builds report home.

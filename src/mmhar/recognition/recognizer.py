@@ -9,7 +9,7 @@ import numpy as np
 
 from mmhar.errors import InputError
 from mmhar.recognition.clock import Clock
-from mmhar.recognition.features import STEP_S, step_of
+from mmhar.recognition.features.describer import STEP_S, step_of
 from mmhar.recognition.follower import Context, Follower
 from mmhar.recognition.model import MAX_SCENE_PEOPLE, Model, load_model, scene_place
 from mmhar.recognition.recent_points import RecentPoints

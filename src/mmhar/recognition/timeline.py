@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmhar.recognition.decoder import UNSURE, Decoder
-from mmhar.recognition.features import STEP_S
+from mmhar.recognition.features.describer import STEP_S
 from mmhar.recognition.model import ModelSettings
+from mmhar.recognition.viterbi import UNSURE, Decoder
 from mmhar.recording import Array
 from mmhar.results import OTHER, POSTURES
 

@@ -1,15 +1,15 @@
 """Scenes with known truth: simulated from bodies and a radar, or composed from real one-person clips."""
 
-from mmhar.synthesis.actors import Actor, cut_actor
-from mmhar.synthesis.clips import ACTIVITIES, simulate_clip
-from mmhar.synthesis.composer import NoRoomError, compose_scene, draw_scene
-from mmhar.synthesis.intervals import action_interval, impact_time
-from mmhar.synthesis.look_alikes import LOOK_ALIKES
-from mmhar.synthesis.radar import DAILY_RADARS, Radar, random_radar
-from mmhar.synthesis.routines import simulate_crossing, simulate_routine
+from mmhar.synthesis.bodies.look_alikes import LOOK_ALIKES
+from mmhar.synthesis.composing.actors import Actor, cut_actor
+from mmhar.synthesis.composing.composer import NoRoomError, compose_scene, draw_scene
+from mmhar.synthesis.composing.intervals import action_interval, impact_time
+from mmhar.synthesis.composing.sequences import compose_sequence
+from mmhar.synthesis.radar.settings import DAILY_RADARS, Radar, random_radar
 from mmhar.synthesis.scene import CLUTTER, GHOST, Scene, TruePerson
-from mmhar.synthesis.sequences import compose_sequence
-from mmhar.synthesis.showcase import PAPER_CLASSES, demo_scene, paper_scenes
+from mmhar.synthesis.scenes.clips import ACTIVITIES, simulate_clip
+from mmhar.synthesis.scenes.routines import simulate_crossing, simulate_routine
+from mmhar.synthesis.scenes.showcase import PAPER_CLASSES, demo_scene, paper_scenes
 
 __all__ = [
     "ACTIVITIES",

@@ -6,8 +6,8 @@ import numpy as np
 
 from mmhar.recording import Array, Recording
 from mmhar.tracking import ghosts, records
-from mmhar.tracking.clustering import PAPER_EPS_M, PAPER_MIN_POINTS, cluster_frames
 from mmhar.tracking.clutter import ClutterMap
+from mmhar.tracking.dbscan.clustering import PAPER_EPS_M, PAPER_MIN_POINTS, cluster_frames
 from mmhar.tracking.stepping import follow
 
 _FIRST_PERIOD_S = 0.06  # A guess, until frames have come.

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mmhar.learning.networks._recurrent import Recurrent
-from mmhar.recognition.features import POINT_COUNT, POINT_WIDTH, POINTS_FROM
+from mmhar.recognition.features.describer import POINT_COUNT, POINT_WIDTH, POINTS_FROM
 
 # From the person's centre to the outermost cells: along the line of sight, across it, and up.
 _REACH_M = (0.6, 0.7, 1.1)

@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn.functional import avg_pool1d, max_pool1d
 
 from mmhar.errors import InputError
-from mmhar.learning.batches import UNKNOWN, Batch
 from mmhar.learning.network import Network
+from mmhar.learning.training.batches import UNKNOWN, Batch
 from mmhar.recording import Array
 
 _PART_STEPS, _PARTS = 8, 3  # A mean for each part of the window tells sitting down from standing up.

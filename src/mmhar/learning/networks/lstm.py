@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from mmhar.learning.networks._recurrent import Recurrent
-from mmhar.recognition.features import WIDTHS
+from mmhar.recognition.features.describer import WIDTHS
 
 
 class Architecture(Recurrent):

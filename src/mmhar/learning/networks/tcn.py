@@ -8,7 +8,7 @@ from torch.nn.functional import linear
 from torch.optim.lr_scheduler import LRScheduler
 
 from mmhar.learning.network import Network
-from mmhar.learning.optimisers import adam_schedule, muon_schedule
+from mmhar.learning.training.optimisers import adam_schedule, muon_schedule
 
 _CHANNELS = 64
 _DILATIONS = (1, 2, 4, 8, 8)

@@ -8,11 +8,11 @@ import numpy as np
 from mmhar.errors import InputError
 from mmhar.formats import ReadOptions, read
 from mmhar.formats.dataset import Dataset, Row
-from mmhar.learning.corpus import Corpus, person_rank
+from mmhar.learning.data.corpus import Corpus, person_rank
 from mmhar.parallel import each
 from mmhar.recording import Array, Recording
 from mmhar.synthesis import PAPER_CLASSES, simulate_clip
-from mmhar.synthesis.showcase import PAPER_RADAR, PAPER_SPACING_M
+from mmhar.synthesis.scenes.showcase import PAPER_RADAR, PAPER_SPACING_M
 
 _FRAMES = 8
 _PERSON_SHARE, _PERSON_POINTS = 0.1, 3  # A smaller cluster is not counted as a person.

@@ -7,13 +7,13 @@ from itertools import product
 from statistics import fmean
 from typing import Any
 
-from mmhar.learning.corpus import Corpus
-from mmhar.learning.evaluation import Plan, one_thread
-from mmhar.learning.prediction import Prediction, predict
-from mmhar.learning.scoring import class_scores
-from mmhar.learning.splits import leak_warnings
-from mmhar.learning.teaching import train
-from mmhar.learning.training import Recipe
+from mmhar.learning.data.corpus import Corpus
+from mmhar.learning.data.splits import leak_warnings
+from mmhar.learning.evaluation.cross_validation import Plan, one_thread
+from mmhar.learning.evaluation.prediction import Prediction, predict
+from mmhar.learning.evaluation.scoring import class_scores
+from mmhar.learning.training.custom import train
+from mmhar.learning.training.fitting import Recipe
 from mmhar.parallel import each
 from mmhar.recognition.model import Model
 from mmhar.recognition.recognizer import Recognizer

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from mmhar.formats.dataset import Row
-from mmhar.learning.corpus import Corpus, Take
-from mmhar.learning.evaluation import one_thread
-from mmhar.learning.prediction import Prediction
-from mmhar.learning.scoring import head_count_scores, predicted_class
-from mmhar.learning.splits import make_folds
-from mmhar.learning.teaching import train
-from mmhar.learning.training import Recipe
+from mmhar.learning.data.corpus import Corpus, Take
+from mmhar.learning.data.splits import make_folds
+from mmhar.learning.evaluation.cross_validation import one_thread
+from mmhar.learning.evaluation.prediction import Prediction
+from mmhar.learning.evaluation.scoring import head_count_scores, predicted_class
+from mmhar.learning.training.custom import train
+from mmhar.learning.training.fitting import Recipe
 from mmhar.parallel import each
 from mmhar.recognition.model import Model, load_model
 from mmhar.recognition.recognizer import Recognizer

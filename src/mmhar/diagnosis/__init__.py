@@ -1,0 +1,1 @@
+"""Whether input can be trusted."""

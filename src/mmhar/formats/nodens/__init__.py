@@ -1,0 +1,1 @@
+"""The messages and logs of NodeNs sensors."""

@@ -1,0 +1,1 @@
+"""Point tables: delimited text, workbooks, NumPy and MATLAB arrays."""

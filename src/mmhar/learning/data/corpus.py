@@ -1,0 +1,171 @@
+"""A labelled data set, read and tracked, and the examples that its rows give."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from mmhar.errors import InputError
+from mmhar.formats import ReadOptions, read
+from mmhar.formats.dataset import Dataset, Row
+from mmhar.learning.data.examples import Example
+from mmhar.parallel import each
+from mmhar.recognition.model import MAX_SCENE_PEOPLE
+from mmhar.recording import Recording
+from mmhar.results import Segment
+from mmhar.tracking.traces import Trace, most_active, trace_people
+
+_MAX_UNORDERED = 6  # Every order of their labels is tried.
+
+
+@dataclass(frozen=True)
+class Take:
+    """One recording and the people in it."""
+
+    duration_s: float
+    channels: tuple[str, ...]
+    traces: list[Trace]
+    recording: Recording | None  # Kept only for scoring.
+
+    @classmethod
+    def of(cls, recording: Recording, keep_recording: bool = True) -> "Take":
+        kept = replace(recording, sensor_tracks=None) if keep_recording else None
+        return cls(recording.duration_s, recording.varying_channels, trace_people(recording), kept)
+
+    def people_between(self, start_s: float, end_s: float) -> list[Trace]:
+        present = (trace.between(start_s, end_s) for trace in self.traces)
+        return [trace for trace in present if len(trace.points)]
+
+    def span_of(self, row: Row) -> tuple[float, float]:
+        return row.start_s or 0.0, min(row.end_s or self.duration_s, self.duration_s)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    root: Path
+    rows: tuple[Row, ...]
+    takes: dict[Path, Take]
+    unordered_counts: frozenset[int] = frozenset()  # The head counts whose labels stand in any order.
+    notes: tuple[str, ...] = ()
+
+    def subset(self, rows: Sequence[Row]) -> "Corpus":
+        return replace(self, rows=tuple(rows), takes={row.path: self.takes[row.path] for row in rows})
+
+    def class_of(self, labels: Sequence[str]) -> str:
+        return "+".join(sorted(labels) if len(labels) in self.unordered_counts else labels)
+
+    def rows_by_path(self) -> dict[Path, list[Row]]:
+        grouped = defaultdict(list)
+        for row in self.rows:
+            grouped[row.path].append(row)
+        return grouped
+
+    def rows_lacking_people(self, scene: bool) -> int:
+        takes = ((row, self.takes[row.path]) for row in self.rows)
+        return sum(
+            len(take.people_between(*take.span_of(row))) < (1 if scene else len(row.labels))
+            for row, take in takes
+        )
+
+    def examples(self, scene: bool = False) -> list[Example]:
+        """What can be learned from the rows. A row gives nothing where too few people were found."""
+        found: list[Example] = []
+        for path, rows in self.rows_by_path().items():
+            take = self.takes[path]
+            if len(rows) > 1 and not scene and all(len(row.labels) == 1 and is_timed(row) for row in rows):
+                found += _timeline_examples(take, rows)
+                continue
+            for row in rows:
+                everyone = take.people_between(*take.span_of(row))
+                people = most_active(everyone, MAX_SCENE_PEOPLE if scene else len(row.labels))
+                if scene and people:
+                    found.append(Example(tuple(people), (self.class_of(row.labels),)))
+                elif len(people) == len(row.labels) and len(people) in self.unordered_counts:
+                    found.append(Example(tuple(people), row.labels))
+                elif len(people) == len(row.labels):
+                    found += [
+                        Example((one,), (label,)) for one, label in zip(people, row.labels, strict=True)
+                    ]
+        return found
+
+
+def is_timed(row: Row) -> bool:
+    return row.start_s is not None or row.end_s is not None
+
+
+def person_rank(rows: Sequence[Row]) -> list[str]:
+    """The values of a file's `person` column, which count its people from left to right."""
+    return sorted({row.groups.get("person", "") for row in rows}, key=lambda name: (len(name), name))
+
+
+def _timeline_examples(take: Take, rows: list[Row]) -> list[Example]:
+    names = person_rank(rows)
+    spans = [take.span_of(row) for row in rows]
+    everyone = take.people_between(min(start for start, _ in spans), max(end for _, end in spans))
+    if len(names) > 1 and len(everyone) < len(names):
+        return []
+    found = []
+    for position, name in enumerate(names):
+        people = most_active(everyone, len(names))[position : position + 1] if len(names) > 1 else everyone
+        segments = defaultdict(list)
+        for row, span in zip(rows, spans, strict=True):
+            if row.groups.get("person", "") != name:
+                continue
+            there = [one for one in people if one.start_s < span[1] and span[0] < one.end_s]
+            if there:
+                whole = max(there, key=lambda one: one.between(*span).movement)
+                segments[whole].append(Segment(row.labels[0], *span, 1.0))
+                if len((part := whole.between(*span)).points):
+                    found.append(Example((part,), row.labels))
+        found += [Example((one,), (), tuple(own)) for one, own in segments.items()]
+    return found
+
+
+def load_corpus(dataset: Dataset, unordered: bool = False, keep_recordings: bool = False) -> Corpus:
+    paths = list(dict.fromkeys(row.path for row in dataset.rows))
+    loaded = list(each(partial(_load, options=dataset.options, keep=keep_recordings), paths, "threads"))
+    takes = {path: take for path, (take, _) in zip(paths, loaded, strict=True)}
+    notes = _summarise([(path.name, said) for path, (_, said) in zip(paths, loaded, strict=True)])
+    for row in dataset.rows:
+        if (row.start_s or 0) >= takes[row.path].duration_s > 0:
+            raise InputError(
+                f"{row.path}: a row starts at {row.start_s:g} s, after the recording's "
+                f"{takes[row.path].duration_s:.1f} s"
+            )
+    classes = {row.labels for row in dataset.rows}
+    counts = {len(labels) for labels in classes if len(labels) > 1}
+    if unordered or dataset.unordered:
+        if max(counts, default=0) > _MAX_UNORDERED:
+            raise InputError(f"{dataset.root}: unordered labels may name at most {_MAX_UNORDERED} people")
+    elif _has_unordered_pairs(classes):
+        counts = {2}
+        notes.append("As in the paper's layout, two-person classes are taken as unordered.")
+    else:
+        counts = set()
+    return Corpus(dataset.root, dataset.rows, takes, frozenset(counts), tuple(notes))
+
+
+def _load(path: Path, options: ReadOptions, keep: bool) -> tuple[Take, tuple[str, ...]]:
+    recording = read(path, options)
+    skipped = ("Points that hold NaN or infinity were skipped.",) if recording.origin.skipped_points else ()
+    return Take.of(recording, keep), (*recording.origin.notes, *skipped)
+
+
+def _summarise(notes_by_file: list[tuple[str, tuple[str, ...]]]) -> list[str]:
+    """The readers' commonest notes, each once."""
+    files = defaultdict(list)
+    for name, notes in notes_by_file:
+        for note in notes:
+            files[note].append(name)
+    commonest = sorted(files.items(), key=lambda pair: -len(pair[1]))[:3]
+    return [
+        f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {note}" for note, names in commonest
+    ]
+
+
+def _has_unordered_pairs(classes: set[tuple[str, ...]]) -> bool:
+    """The paper's layout: larger classes differ only in order, but no pair has its reverse."""
+    pairs = {labels for labels in classes if len(set(labels)) == len(labels) == 2}
+    larger = [tuple(sorted(labels)) for labels in classes if len(labels) > 2]
+    return bool(pairs) and not any(pair[::-1] in pairs for pair in pairs) and len(set(larger)) < len(larger)

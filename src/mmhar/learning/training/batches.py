@@ -1,0 +1,172 @@
+"""Drawing random, distorted stretches of examples, and what the network should say about each."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmhar.learning.data.examples import CLIP_S, Example
+from mmhar.learning.training.augmentation import distort, mirrored_label, narrow_view
+from mmhar.recognition.features.describer import ENDED, STEP_S, WIDTHS, describe, step_of
+from mmhar.recognition.model import ModelSettings, scene_place
+from mmhar.recording import Array
+from mmhar.results import OTHER, POSTURES
+
+UNKNOWN = -1
+STEPS_IN_BATCH = 2048
+_LONG_STEPS = 96  # Longer than the default network sees, so that it also learns to run without a start.
+_CLIP_STEPS = 64
+_WHOLE_CLIP_WEIGHT = 0.3  # A clip's label is only roughly true of each of its steps.
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One row for each person. The score for step t comes out at t + the look-ahead."""
+
+    features: Array  # (people, steps + look-ahead, width) float32
+    lengths: Array  # (people,) steps before the end
+    labels: Array  # (people,) the label of the whole stretch, or UNKNOWN
+    step_labels: Array  # (people, steps), or UNKNOWN
+    step_weights: Array  # (people,) how far to trust them
+    examples: Array  # (people,) rising; equal for those who stand together
+    places: Array | None  # (people,) each one's `scene_place`, for a scene model
+
+
+class Sampler:
+    """Draws examples in proportion to their weights."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        settings: ModelSettings,
+        window_s: float | None,
+        radar_variety: float,
+        seed: int,
+    ) -> None:
+        self._examples, self._settings, self._radar_variety = examples, settings, radar_variety
+        self._window_steps = window_s and max(round(window_s / STEP_S), 1)
+        self._rng = np.random.default_rng(seed)
+        self._index = {label: index for index, label in enumerate(settings.labels)}
+        self._twins = {label: mirrored_label(label, settings.labels) for label in settings.labels}
+        self._cumulative = np.cumsum([example.weight for example in examples])
+
+    def batches(self, count: int) -> Iterator[Batch]:
+        for _ in range(count):
+            # Even a model for short windows will be run on long recordings.
+            windowed = bool(self._window_steps) and self._rng.random() < 0.8
+            steps = _LONG_STEPS if self._rng.random() < 0.25 + 0.5 * self._settings.timeline else _CLIP_STEPS
+            yield self._batch(int(self._window_steps or 0) if windowed else steps, windowed)
+
+    def _batch(self, steps: int, windowed: bool) -> Batch:
+        settings, drawn, size = self._settings, [], 0
+        while size < max(STEPS_IN_BATCH // (steps + settings.look_ahead_steps), 8):
+            drawn.append(
+                self._examples[self._cumulative.searchsorted(self._rng.random() * self._cumulative[-1])]
+            )
+            size += len(drawn[-1].people)
+        batch = Batch(
+            np.zeros((size, steps + settings.look_ahead_steps, WIDTHS[settings.features]), np.float32),
+            np.zeros(size, np.int64),
+            np.full(size, UNKNOWN),
+            np.full((size, steps), UNKNOWN),
+            np.zeros(size, np.float32),
+            np.repeat(np.arange(len(drawn)), [len(example.people) for example in drawn]),
+            np.zeros(size, np.int64) if settings.scene else None,
+        )
+        row = 0
+        for example in drawn:
+            self._fill(batch, row, example, steps, windowed)
+            row += len(example.people)
+        return batch
+
+    def _fill(self, batch: Batch, first_row: int, example: Example, steps: int, windowed: bool) -> None:
+        rng, settings = self._rng, self._settings
+        stretch = math.exp(rng.uniform(-0.22, 0.22))
+        start_s, end_s = self._choose_span(example, steps * STEP_S / stretch, windowed)
+        said = (*example.labels, *(segment.activity for segment in example.segments))
+        mirror = not settings.scene and rng.random() < 0.5 and all(self._twins[label] for label in said)
+
+        def index_of(label: str) -> int:
+            return self._index[(mirror and self._twins[label]) or label]
+
+        for position, person in enumerate(example.people):
+            row = first_row + position
+            span = slice(*person.times.searchsorted([start_s, end_s]))
+            points, times = person.points[span], person.times[span]
+            if example.labels == ("walk",) and len(points) and rng.random() < 0.5:
+                kept = narrow_view(points, rng)
+                points, times = points[kept], times[kept]
+            may_lose_doppler = "doppler" not in settings.channels
+            points, times = distort(
+                points, times, stretch, mirror, self._radar_variety, may_lose_doppler, rng
+            )
+            # A track starts with a point; a window starts wherever it is cut.
+            first_s = times[0] if len(times) and not windowed else start_s * stretch
+            rows = describe(settings.features, points, times, first_s, end_s * stretch)[:steps]
+            batch.features[row, : len(rows)] = rows
+            batch.features[row, len(rows) :, ENDED] = 1
+            batch.lengths[row] = len(rows)
+            if batch.places is not None:
+                batch.places[row] = scene_place(position, len(example.people))
+            if example.labels:
+                batch.labels[row] = index_of(example.labels[0 if settings.scene else position])
+            targets = batch.step_labels[row, : len(rows)]
+            if example.segments:
+                for segment in example.segments:
+                    if segment.end_s > start_s and segment.start_s < end_s:
+                        first, stop = (step_of(stretch * at) - step_of(first_s) for at in segment.span)
+                        targets[max(first, 0) : max(stop, 0)] = index_of(segment.activity)
+                batch.step_weights[row] = 1.0
+                if not example.labels:
+                    batch.labels[row] = self._main_label(targets)
+            elif not settings.scene:
+                targets[:] = batch.labels[row]
+                batch.step_weights[row] = _WHOLE_CLIP_WEIGHT
+
+    def _choose_span(self, example: Example, longest_s: float, windowed: bool) -> tuple[float, float]:
+        rng, whole_s = self._rng, example.end_s - example.start_s
+        length_s = longest_s if windowed or rng.random() < 0.7 else max(longest_s * rng.random(), 4.0)
+        if windowed or (example.segments and not example.labels and rng.random() < 0.4):
+            start_s = example.start_s + rng.random() * (whole_s - length_s)
+        else:
+            # Around the movement: its middle in a clip of one action, any part of it in a long take.
+            leeway = 50 * max(1 - max(length_s, CLIP_S) / max(whole_s, 1e-6), 0.0) ** 2
+            anchor_s = example.movement_quantiles[round(rng.uniform(50 - leeway, 50 + leeway))]
+            start_s = anchor_s - length_s * rng.uniform(0.3, 0.7)
+        if whole_s <= length_s and not windowed:
+            # Trimming the start and adding silence keep a clip's length from telling its class.
+            start_s = example.start_s + rng.random() * 0.6 * (
+                example.movement_quantiles[10] - example.start_s
+            )
+            silence_s = 3 * rng.random() if rng.random() < 0.3 else 0.0
+            return start_s, min(example.end_s + silence_s, start_s + length_s)
+        start_s = max(min(start_s, example.end_s - length_s), example.start_s)
+        return start_s, min(start_s + length_s, example.end_s)
+
+    def _main_label(self, targets: Array) -> int:
+        """What a stretch would be called, or UNKNOWN where it is mixed or holds only part of an action."""
+        labels = self._settings.labels
+        steps = Counter(targets[targets != UNKNOWN].tolist())
+        moves = [index for index in steps if labels[index] not in POSTURES]
+        if len(moves) > 1:  # The few steps to a chair are part of sitting down.
+            moves = [index for index in moves if labels[index] not in ("walk", OTHER) or steps[index] > 25]
+        if len(moves) == 1 and steps[moves[0]] >= 10:
+            return moves[0]
+        return next(iter(steps)) if len(steps) == 1 else UNKNOWN
+
+
+def balanced(examples: Sequence[Example], total: float = 1.0) -> list[Example]:
+    """The examples, weighted by their length, with an equal part of `total` for each class."""
+    clips: dict[tuple[str, ...], float] = {}
+    for example in examples:
+        clips[example.labels] = clips.get(example.labels, 0.0) + example.clips
+    # Whole timelines have no class. They get half, since they alone show where one thing becomes the next.
+    classes = len(clips) - (() in clips)
+    shares = {labels: 1 if labels else max(classes, 1) for labels in clips}
+    scale = total / max(sum(shares.values()), 1)
+    return [
+        replace(example, weight=scale * shares[example.labels] * example.clips / clips[example.labels])
+        for example in examples
+    ]

@@ -1,0 +1,50 @@
+"""The training objective: name each whole stretch, and each step of it."""
+
+from itertools import permutations
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from mmhar.learning.training.batches import UNKNOWN, Batch
+from mmhar.recognition.model import SCENE_PLACES
+from mmhar.recording import Array
+
+_SMOOTHING = 0.03
+
+
+def batch_loss(scores: Tensor, batch: Batch) -> Tensor:
+    """`scores` is (people, steps, outputs), look-ahead removed, with each step's salience last."""
+
+    def tensor(array: Array) -> Tensor:
+        return torch.from_numpy(array).to(scores.device)
+
+    within = tensor(np.arange(scores.shape[1]) < batch.lengths[:, None])
+    scores, salience = scores[..., :-1], scores[..., -1] * within
+    pooled = (scores * salience[..., None]).sum(1) / salience.sum(1, keepdim=True)
+    if batch.places is not None:
+        votes = pooled.unflatten(1, (SCENE_PLACES, -1))[torch.arange(len(pooled)), tensor(batch.places)]
+        firsts = np.unique(batch.examples, return_index=True)[1]
+        summed = votes.new_zeros(len(firsts), votes.shape[1]).index_add(0, tensor(batch.examples), votes)
+        return cross_entropy(summed, tensor(batch.labels[firsts]), label_smoothing=_SMOOTHING)
+
+    order = _best_order(pooled.detach().cpu().numpy(), batch)
+    labels, step_labels = batch.labels[order], batch.step_labels
+    if (order != np.arange(len(order))).any():
+        moved = (order != np.arange(len(order)))[:, None] & (step_labels != UNKNOWN)
+        step_labels = np.where(moved, labels[:, None], step_labels)
+    whole, each = (
+        cross_entropy(said, tensor(true), ignore_index=UNKNOWN, reduction="none", label_smoothing=_SMOOTHING)
+        for said, true in ((pooled, labels), (scores.flatten(0, 1), step_labels.ravel()))
+    )
+    return whole.mean() + 2 * (each.view_as(within).sum(1) * tensor(batch.step_weights)).sum() / within.sum()
+
+
+def _best_order(pooled: Array, batch: Batch) -> Array:
+    """Where people stand together their labels have no order: deal them out as the network would."""
+    order = np.arange(len(pooled))
+    for example in np.flatnonzero(np.bincount(batch.examples) > 1):
+        rows = np.flatnonzero(batch.examples == example)
+        order[rows] = max(permutations(rows), key=lambda dealt: pooled[rows, batch.labels[list(dealt)]].sum())
+    return order

@@ -1,0 +1,1 @@
+"""Saving live frames, and labelled takes."""

@@ -1,0 +1,1 @@
+"""Where live frames come from: serial ports, MQTT and replays."""

@@ -1,0 +1,1 @@
+"""Simulated bodies, and the movements that they make."""

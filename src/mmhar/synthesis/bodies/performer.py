@@ -1,0 +1,162 @@
+"""One simulated person: poses over time, built up move by move, with their labels."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from mmhar.recording import Array
+from mmhar.synthesis.bodies.body import POSE, POSE_NAMES, columns, joint_positions
+
+STEP_S = 0.025  # Poses are stored this far apart, whatever the radar's frame rate.
+_LIMBS = slice(POSE["lift"], None)
+
+
+class Performer:
+    """A body and all it has done so far. Each move starts from `pose` at `end_s` and advances both."""
+
+    def __init__(self, rng: Generator, x: float, y: float, heading: float, start_s: float = 0.0) -> None:
+        self.rng = rng
+        self.height_m = float(np.clip(rng.normal(1.69, 0.1), 1.4, 2.0))
+        self.slowness = float(np.exp(rng.normal(0.0, 0.17)))  # Stretches every voluntary move.
+        self.restlessness = float(np.exp(rng.normal(0.0, 0.6)))  # Scales sway and fidgets.
+        self.stoop = float(rng.exponential(4.0))
+        self.start_s = start_s
+        self.posture = "standing"
+        self.has_left = False
+        self.spans: list[tuple[str, float, float]] = []
+        self.impacts_s: list[float] = []
+        self._blocks = [np.zeros((1, len(POSE_NAMES)))]
+        self._blocks[0][0, :3] = x, y, heading
+        self._steps = 0
+        self.begin_in("standing", self.upright())
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + self._steps * STEP_S
+
+    @property
+    def pose(self) -> Array:
+        return self._blocks[-1][-1]
+
+    @property
+    def place(self) -> Array:
+        return self.pose[:2]
+
+    @property
+    def heading(self) -> float:
+        return float(self.pose[POSE["heading"]])
+
+    @property
+    def velocity(self) -> Array:
+        """Of the anchor, at `end_s`."""
+        last = self._blocks[-1][-2:, :2]
+        return (last[-1] - last[0]) / STEP_S
+
+    def branch(self) -> Performer:
+        """A copy on which to try a move, leaving this one as it is."""
+        other = copy.copy(self)
+        other.spans, other.impacts_s, other._blocks = [*self.spans], [*self.impacts_s], [*self._blocks]
+        return other
+
+    def begin_in(self, posture: str, pose: Array) -> None:
+        """Replace the first pose, before any move."""
+        self.posture, self._blocks = posture, [pose[None]]
+
+    def shift(self, offset: Array) -> None:
+        """Move everything done so far across the floor."""
+        poses = np.concatenate(self._blocks)
+        poses[:, :2] += offset
+        self._blocks = [poses]
+
+    def vary(self, base: Array, **angles: float | tuple[float, float]) -> Array:
+        """`base` with some numbers replaced. A (low, high) pair is drawn; two limbs differ a little."""
+        pose = base.copy()
+        for name, value in angles.items():
+            drawn = self.rng.uniform(*value) if isinstance(value, tuple) else value
+            where = columns(name)
+            pose[where] = drawn + (self.rng.normal(0, 0.04 * abs(drawn), 2) if len(where) == 2 else 0)
+        return pose
+
+    def upright(self, **angles: float | tuple[float, float]) -> Array:
+        """Standing at ease where the person is now, but for `angles`."""
+        pose = self.pose.copy()
+        pose[_LIMBS] = 0
+        return self.vary(pose, **({"trunk": self.stoop, "arm_out": 6.0, "elbow": 12.0} | angles))
+
+    def seconds(self, low: float, high: float) -> float:
+        """A duration for a voluntary move, at this person's pace."""
+        return self.rng.uniform(low, high) * self.slowness
+
+    def move(self, label: str, keys: Sequence[tuple[float, Array]], *, hard_stop: bool = False) -> None:
+        """Pass smoothly through (seconds since the previous key, pose) keys, easing to rest unless told."""
+        times = np.cumsum([0, *(seconds for seconds, _ in keys)])
+        poses = np.array([self.pose, *(pose for _, pose in keys)])
+        slopes = np.diff(poses, axis=0) / np.diff(times)[:, None]
+        # A harmonic mean of the slopes either side never overshoots a key.
+        tangents = np.zeros_like(poses)
+        product = slopes[:-1] * slopes[1:]
+        np.divide(2 * product, slopes[:-1] + slopes[1:], out=tangents[1:-1], where=product > 0)
+        tangents[0, :2] = self.velocity if self.pose[POSE["striding"]] > 0.5 else 0
+        tangents[-1] = 1.2 * slopes[-1] if hard_stop else 0
+        at = np.linspace(0, times[-1], max(2, round(times[-1] / STEP_S)) + 1)[1:]
+        key = np.minimum(np.searchsorted(times, at), len(keys)) - 1
+        length = (times[key + 1] - times[key])[:, None]
+        u = (at - times[key])[:, None] / length
+        self.extend(
+            label,
+            poses[key]
+            + u * u * (3 - 2 * u) * (poses[key + 1] - poses[key])
+            + length * u * (1 - u) * ((1 - u) * tangents[key] - u * tangents[key + 1]),
+        )
+
+    def extend(self, label: str, poses: Array) -> None:
+        """Append poses that are STEP_S apart."""
+        start_s = self.end_s
+        self._blocks.append(poses)
+        self._steps += len(poses)
+        self.spans.append((label, start_s, self.end_s))
+
+    def joints_at(self, times: Array) -> Array:
+        """(times, joints, 3) positions for rising `times`. Outside the moves, the nearest pose holds."""
+        steps = np.clip((times - self.start_s) / STEP_S, 0, self._steps)
+        # Long routines ask about their last seconds again and again, so join only the blocks needed.
+        first_block, first_step = len(self._blocks), self._steps + 1
+        while first_step > steps[0]:
+            first_block -= 1
+            first_step -= len(self._blocks[first_block])
+        poses = np.concatenate(self._blocks[first_block:])
+        before = steps.astype(np.int64) - first_step
+        after = np.minimum(before + 1, len(poses) - 1)
+        between = poses[before] + (steps % 1)[:, None] * (poses[after] - poses[before])
+        return joint_positions(between, self.height_m)
+
+    def present_at(self, times: Array) -> Array:
+        return (times >= self.start_s) & (times < (self.end_s if self.has_left else np.inf))
+
+
+def wander(rng: Generator, times: Array, period_s: float, width: int) -> Array:
+    """(times, width) smooth noise of about unit size, which changes course every `period_s`."""
+    at = (times - times[0]) / period_s + rng.random()
+    knots = rng.standard_normal((int(at[-1]) + 2, width))
+    knot, u = at.astype(np.int64), (at % 1)[:, None]
+    return knots[knot] + u * u * (3 - 2 * u) * (knots[knot + 1] - knots[knot])
+
+
+def step_times(seconds: float) -> Array:
+    """The times, from a move's start, of the poses that fill `seconds`."""
+    return np.arange(1, max(2, round(seconds / STEP_S)) + 1) * STEP_S
+
+
+def ease(share: Array) -> Array:
+    """From 0 to 1, gently at both ends, and level outside them."""
+    share = np.clip(share, 0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def direction(heading: float) -> Array:
+    """The unit (x, y) vector of a heading in degrees."""
+    return np.array([np.sin(np.radians(heading)), np.cos(np.radians(heading))])

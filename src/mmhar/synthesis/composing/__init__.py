@@ -1,0 +1,1 @@
+"""Scenes laid together from real one-person clips."""

@@ -1,0 +1,1 @@
+"""A simulated radar: from moving bodies to detected points."""

@@ -1,0 +1,212 @@
+"""What comes back to the sensor from bodies and from the room, before any detection.
+
+An echo is a row of ECHO_COLUMNS numbers: frame, owner, position in the room, Doppler and power, which is a
+multiple of the noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from mmhar.recording import Array
+from mmhar.synthesis.bodies.body import ANKLE, ELBOW, HAND, HEAD, HIP, KNEE, NECK, PELVIS, SHOULDER
+from mmhar.synthesis.bodies.performer import wander
+from mmhar.synthesis.radar.settings import Radar
+from mmhar.synthesis.scene import CLUTTER, GHOST
+
+FRAME, OWNER, ACROSS, AWAY, HEIGHT, DOPPLER, POWER = range(7)
+XYZ = slice(ACROSS, HEIGHT + 1)
+ECHO_COLUMNS = 7
+
+# From joint, to joint, scatterers, radius in metres, strength of each, and the share returned at a slant.
+_BONES = [
+    (NECK, HEAD, 2, 0.08, 0.55, 0.7),
+    (PELVIS, NECK, 3, 0.12, 1.0, 0.15),
+    *(
+        bone
+        for side in range(2)
+        for bone in (
+            (HIP + side, SHOULDER + side, 2, 0.08, 0.5, 0.15),
+            (NECK, SHOULDER + side, 1, 0.07, 0.5, 0.6),
+            (SHOULDER + side, ELBOW + side, 1, 0.045, 0.35, 0.15),
+            (ELBOW + side, HAND + side, 2, 0.035, 0.16, 0.3),
+            (HIP + side, KNEE + side, 2, 0.075, 0.45, 0.2),
+            (KNEE + side, ANKLE + side, 2, 0.05, 0.3, 0.3),
+        )
+    ),
+]
+_SHARES = np.array([count for _, _, count, *_ in _BONES])
+_FROM, _TO, _COUNT, _RADIUS, _STRENGTH, _SLANT = (
+    np.repeat(part, _SHARES) for part in zip(*_BONES, strict=True)
+)
+_SLOT = np.concatenate([np.arange(count) for count in _SHARES])
+
+_POWER_AT_1_M = 190.0
+_RANGE_EXPONENT = 1.8  # Far below 4, because reported SNR is relative to cells that the body also fills.
+_STILL_MPS = 0.07  # Echoes slower than about this are weakened by the static filter.
+_WEAKEST = 1.0
+_SHADOW_RADIUS_M = 0.2
+_SHADOW_LOSS = 0.06
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The room: planes that mirror people, and things that echo by themselves."""
+
+    planes: tuple[tuple[int, float, float], ...]  # The axis, where along it, and the share reflected.
+    far_wall_m: float
+    furniture: Array  # (things, 4): position and power
+
+    @classmethod
+    def around(cls, places: Array, roominess: float, rng: Generator) -> "Surroundings":
+        """A room that holds the sensor and all of (n, 2) `places`."""
+        left = min(places[:, 0].min(initial=0), -roominess) - roominess * rng.uniform(0.6, 3)
+        right = max(places[:, 0].max(initial=0), roominess) + roominess * rng.uniform(0.6, 3)
+        far = max(places[:, 1].max(initial=0), 2.5) + rng.uniform(0.7, 3.5)
+        planes = [
+            (2, 0.0, 0.07),
+            (2, rng.uniform(2.7, 3.6), 0.012),
+            (0, left, 0.04),
+            (0, right, 0.04),
+            (1, far, 0.04),
+        ]
+        things = rng.integers(3, 12)
+        positions = rng.uniform([left, 0.5, 0], [right, far, 1.8], (things, 3))
+        return cls(
+            tuple((axis, at, share * rng.lognormal(0, 0.6)) for axis, at, share in planes),
+            far,
+            np.column_stack([positions, rng.lognormal(2.2, 0.7, things)]),
+        )
+
+
+def body_echoes(joints: Array, velocities: Array, times: Array, radar: Radar, rng: Generator) -> Array:
+    """(frames, scatterers, 10) for one body: echo columns, then velocity. Power ignores motion and range."""
+    shape = (len(times), len(_FROM))
+    along = ((_SLOT + rng.random(shape)) / _COUNT)[..., None]
+    bones = joints[:, _TO] - joints[:, _FROM]
+    positions = joints[:, _FROM] + along * bones
+    sight = _unit(positions - _sensor(radar))
+    # A limb is a cylinder: it flashes when square to the beam, from the skin nearest the sensor.
+    slant = _dot(_unit(bones), sight)
+    positions += _RADIUS[:, None] * (0.45 * rng.standard_normal((*shape, 3)) - sight)
+    power = _STRENGTH * (_SLANT + (1 - _SLANT) * np.exp(-((slant / 0.4) ** 2)))
+    # Glints last while the pose does; on top, echoes interfere anew in every frame, singly and all together.
+    lasting = 0.95 * wander(rng, times, 0.8, shape[1]) + 0.55 * rng.standard_normal((shape[0], 1))
+    power = power * np.exp(lasting) * rng.standard_exponential(shape)
+    power[positions[..., 2] < radar.furniture_height_m] *= 0.1
+
+    echoes = np.zeros((*shape, ECHO_COLUMNS + 3))
+    echoes[..., FRAME] = np.arange(shape[0])[:, None]
+    echoes[..., XYZ] = positions
+    echoes[..., POWER] = power * _POWER_AT_1_M * 10 ** (radar.gain_db / 10)
+    echoes[..., ECHO_COLUMNS:] = velocities[:, _FROM] + along * (velocities[:, _TO] - velocities[:, _FROM])
+    return echoes
+
+
+def shadow(positions: Array, blocker: Array, radar: Radar) -> Array:
+    """The share of power that reaches (frames, n, 3) positions past a body's (frames, joints, 3) joints."""
+    rays = positions - _sensor(radar)
+    ranges = np.sqrt(_dot(rays, rays))
+    trunk = blocker[:, [HEAD, NECK, PELVIS, KNEE, KNEE + 1]] - _sensor(radar)
+    spheres = np.concatenate(
+        [trunk, (trunk[:, 1:2] + trunk[:, 2:3]) / 2, (trunk[:, 2:3] + trunk[:, 3:4]) / 2], 1
+    )
+    along = (rays / ranges[..., None]) @ spheres.transpose(0, 2, 1)
+    miss_squared = _dot(spheres, spheres)[:, None] - along**2
+    miss_squared[(along > ranges[..., None]) | (along < 0)] = np.inf
+    return 1 - (1 - _SHADOW_LOSS) * np.exp(-((miss_squared.min(axis=2) / _SHADOW_RADIUS_M**2) ** 2) / 2)
+
+
+def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) -> Array:
+    """The direct echoes of (n, 10) scatterers, and their ghosts."""
+    sensor = _sensor(radar)
+    velocities = bodies[:, ECHO_COLUMNS:]
+    direct = bodies[:, :ECHO_COLUMNS].copy()
+    rays = direct[:, XYZ] - sensor
+    ranges = np.sqrt(_dot(rays, rays))
+    direct[:, DOPPLER] = _dot(rays, velocities) / ranges
+    direct[:, POWER] /= np.maximum(ranges, 0.7) ** _RANGE_EXPONENT
+    # Near the floor, an echo merges with its own reflection and seems lower.
+    heights = direct[:, HEIGHT] - 0.25 * np.exp(-np.abs(direct[:, HEIGHT]) / 0.35)
+    if radar.removes_static:
+        # A body crossing the beam has no Doppler at its centre, but its edges and its glints do.
+        seen_speed_squared = direct[:, DOPPLER] ** 2 + 0.03 * _dot(velocities, velocities)
+        still_mps = _STILL_MPS * np.sqrt(radar.doppler_step_mps / Radar.doppler_step_mps)
+        moving = seen_speed_squared / (seen_speed_squared + still_mps**2)
+        direct[:, POWER] *= moving**0.55
+        # The parts of a nearly still body echo in step, so the sensor cannot tell their heights apart.
+        frames, weights = direct[:, FRAME].astype(np.int64), direct[:, POWER] ** 2 + 1e-12
+        common = np.bincount(frames, weights * heights)[frames] / np.bincount(frames, weights)[frames]
+        heights = heights + 0.7 * (1 - moving) * (common - heights)
+    direct[:, HEIGHT] = heights
+    found = [direct[direct[:, POWER] > _WEAKEST]]
+
+    def ghosts_of(share: float) -> tuple[Array, Array]:
+        """The echoes strong enough to leave a ghost at about `share` of their power, and their rows."""
+        flicker = rng.lognormal(0, 0.9, int(direct[:, FRAME].max(initial=0)) + 1)
+        power = direct[:, POWER] * share * radar.ghosts * flicker[direct[:, FRAME].astype(np.int64)]
+        rows = np.flatnonzero(power > 2 * _WEAKEST)
+        ghosts = direct[rows]
+        ghosts[:, OWNER], ghosts[:, POWER] = GHOST, power[rows]
+        found.append(ghosts)
+        return ghosts, rows
+
+    for axis, at, share in room.planes:
+        ghosts, rows = ghosts_of(share)
+        image, image_velocity = rays[rows], velocities[rows]
+        image[:, axis] = 2 * (at - sensor[axis]) - image[:, axis]
+        image_velocity[:, axis] *= -1
+        image_range = np.sqrt(_dot(image, image))
+        # By the mirror both ways, or one way only: then half as late, and from either direction.
+        route = rng.random(len(rows))
+        mirrored = np.where(route < (0.15 if axis == 2 else 0.5), 1.0, 0.5)
+        path = ranges[rows] + mirrored * (image_range - ranges[rows])
+        ghosts[:, XYZ] = sensor + path[:, None] * _unit(np.where(route[:, None] < 0.8, image, rays[rows]))
+        ghosts[:, DOPPLER] += mirrored * (_dot(image, image_velocity) / image_range - ghosts[:, DOPPLER])
+        ghosts[:, POWER] *= ranges[rows] / path
+
+    # A moving shadow makes the wall behind a person flicker, so the static filter lets it through.
+    ghosts, rows = ghosts_of(0.02)
+    reach = room.far_wall_m / np.maximum(rays[rows, 1], 0.1) * rng.uniform(1, 1.03, len(rows))
+    ghosts[:, XYZ] = sensor + rays[rows] * reach[:, None]
+    ghosts[:, HEIGHT] = np.clip(ghosts[:, HEIGHT], 0.2, 2.2)
+    ghosts[:, DOPPLER] = rng.normal(0, 0.12, len(rows))
+    # A strong echo leaks through the antenna's side lobes, to a wrong azimuth at its own range.
+    ghosts, rows = ghosts_of(0.004)
+    ghosts[:, ACROSS] = -ghosts[:, ACROSS] + np.where(ghosts[:, ACROSS] > 0, -0.3, 0.3) * ranges[rows]
+    ghosts[:, XYZ] = sensor + ranges[rows, None] * _unit(ghosts[:, XYZ] - sensor)
+    return np.concatenate(found)
+
+
+def clutter_echoes(frames: int, room: Surroundings, radar: Radar, rng: Generator) -> Array:
+    """False alarms anywhere, leakage beside the antenna, and furniture."""
+    strays, leaks = rng.poisson(frames * radar.clutter * np.array([0.12, 0.15]))
+    things = rng.poisson(
+        frames * len(room.furniture) * (0.004 * radar.clutter if radar.removes_static else 0.8)
+    )
+    echoes = np.zeros((strays + leaks + things, ECHO_COLUMNS))
+    echoes[:, FRAME], echoes[:, OWNER] = rng.integers(frames, size=len(echoes)), CLUTTER
+    noise, furniture = echoes[: strays + leaks], echoes[strays + leaks :]
+    ranges = np.concatenate([rng.uniform(0.5, radar.max_range_m, strays), rng.uniform(0.22, 0.35, leaks)])
+    sight = _unit(rng.uniform([-1, 0.4, -0.5], [1, 1, 0.5], (len(noise), 3)))
+    noise[:, XYZ] = radar.mount.to_room(sight * ranges[:, None])
+    noise[:, DOPPLER] = rng.uniform(-1, 1, len(noise)) * radar.doppler_limit_mps
+    noise[:strays, DOPPLER] *= rng.random(strays) ** 4
+    noise[:, POWER] = rng.uniform(4.5, 7.5, len(noise))
+    chosen = room.furniture[rng.integers(len(room.furniture), size=things)]
+    furniture[:, XYZ] = chosen[:, :3]
+    furniture[:, POWER] = np.minimum(chosen[:, 3], 7.0) if radar.removes_static else chosen[:, 3]
+    return echoes
+
+
+def _sensor(radar: Radar) -> Array:
+    return np.array([0.0, 0.0, radar.mount.height_m])
+
+
+def _dot(first: Array, second: Array) -> Array:
+    return np.einsum("...i,...i->...", first, second)
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.sqrt(_dot(vectors, vectors) + 1e-12)[..., None]

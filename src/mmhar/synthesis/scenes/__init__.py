@@ -1,0 +1,1 @@
+"""Simulated scenes: who does what, where and when."""

@@ -1,0 +1,1 @@
+"""Exact DBSCAN, for sparse frames and for dense ones."""
