@@ -18,7 +18,7 @@ import numpy as np
 
 import mmhar
 from mmhar.formats.dataset import Row
-from mmhar.learning.data.corpus import Corpus, Take
+from mmhar.learning.data.corpus import Corpus, TrackedRecording
 from mmhar.learning.evaluation.interval_scoring import Tally, tally
 from mmhar.learning.evaluation.prediction import predict
 from mmhar.learning.evaluation.scoring import calibration_error, class_scores, head_count_scores
@@ -177,7 +177,9 @@ def scene_scores(people, spacing_m, closest_m, repeats):
         labels = tuple(map(str, rng.choice(list(pool), people)))
         if scene := draw(pool, labels, rng, spacing_m, closest_m):
             row = Row(Path("scene"), labels)
-            predictions += predict(one, Corpus(Path(), (row,), {row.path: Take.of(scene.recording)}), None)[0]
+            predictions += predict(
+                one, Corpus(Path(), (row,), {row.path: TrackedRecording.of(scene.recording)}), None
+            )[0]
     scores = head_count_scores(Corpus(Path(), (), {}), predictions)[str(people)]
     return f"{scores['person_accuracy']:.1%} / {scores['head_count_accuracy']:.1%} ({scores['samples']})"
 

@@ -10,7 +10,7 @@ from mmhar.results import POSTURES, Segment
 
 CLUTTER = -1
 GHOST = -2
-MAX_PEOPLE = 4
+MAX_PERFORMERS = 4
 MAX_DURATION_S = 3600.0
 
 

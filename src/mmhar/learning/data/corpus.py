@@ -20,7 +20,7 @@ _MAX_UNORDERED = 6  # Every order of their labels is tried.
 
 
 @dataclass(frozen=True)
-class Take:
+class TrackedRecording:
     """One recording and the people in it."""
 
     duration_s: float
@@ -29,7 +29,7 @@ class Take:
     recording: Recording | None  # Kept only for scoring.
 
     @classmethod
-    def of(cls, recording: Recording, keep_recording: bool = True) -> "Take":
+    def of(cls, recording: Recording, keep_recording: bool = True) -> "TrackedRecording":
         kept = replace(recording, sensor_tracks=None) if keep_recording else None
         return cls(recording.duration_s, recording.varying_channels, trace_people(recording), kept)
 
@@ -45,7 +45,7 @@ class Take:
 class Corpus:
     root: Path
     rows: tuple[Row, ...]
-    takes: dict[Path, Take]
+    takes: dict[Path, TrackedRecording]
     unordered_counts: frozenset[int] = frozenset()  # The head counts whose labels stand in any order.
     notes: tuple[str, ...] = ()
 
@@ -99,7 +99,7 @@ def person_rank(rows: Sequence[Row]) -> list[str]:
     return sorted({row.groups.get("person", "") for row in rows}, key=lambda name: (len(name), name))
 
 
-def _timeline_examples(take: Take, rows: list[Row]) -> list[Example]:
+def _timeline_examples(take: TrackedRecording, rows: list[Row]) -> list[Example]:
     names = person_rank(rows)
     spans = [take.span_of(row) for row in rows]
     everyone = take.people_between(min(start for start, _ in spans), max(end for _, end in spans))
@@ -146,10 +146,10 @@ def load_corpus(dataset: Dataset, unordered: bool = False, keep_recordings: bool
     return Corpus(dataset.root, dataset.rows, takes, frozenset(counts), tuple(notes))
 
 
-def _load(path: Path, options: ReadOptions, keep: bool) -> tuple[Take, tuple[str, ...]]:
+def _load(path: Path, options: ReadOptions, keep: bool) -> tuple[TrackedRecording, tuple[str, ...]]:
     recording = read(path, options)
     skipped = ("Points that hold NaN or infinity were skipped.",) if recording.origin.skipped_points else ()
-    return Take.of(recording, keep), (*recording.origin.notes, *skipped)
+    return TrackedRecording.of(recording, keep), (*recording.origin.notes, *skipped)
 
 
 def _summarise(notes_by_file: list[tuple[str, tuple[str, ...]]]) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mmhar.errors import InputError
 from mmhar.formats.dataset import Row
-from mmhar.learning.data.corpus import Corpus, Take, is_timed, person_rank
+from mmhar.learning.data.corpus import Corpus, TrackedRecording, is_timed, person_rank
 from mmhar.learning.training.fitting import MAX_WINDOW_S
 from mmhar.recognition.features.describer import FRESHNESS, describe, ending
 from mmhar.recognition.model import MAX_SCENE_PEOPLE, Model
@@ -73,7 +73,9 @@ def predict(
     return predictions, timelines
 
 
-def _from_result(model: Model, take: Take, rows: list[Row], result: Result) -> Iterator[Prediction]:
+def _from_result(
+    model: Model, take: TrackedRecording, rows: list[Row], result: Result
+) -> Iterator[Prediction]:
     names = person_rank(rows)
     for row in rows:
         span = take.span_of(row)
@@ -91,7 +93,7 @@ def _from_result(model: Model, take: Take, rows: list[Row], result: Result) -> I
 
 
 def _present(
-    take: Take, result: Result, span: tuple[float, float], row: Row, names: list[str]
+    take: TrackedRecording, result: Result, span: tuple[float, float], row: Row, names: list[str]
 ) -> list[Person]:
     """The people whom an interval row speaks of."""
     if len(names) > 1:
@@ -113,7 +115,7 @@ def _longest_label(person: Person, start_s: float, end_s: float) -> Verdict:
     return overlaps.most_common(1)[0][0]
 
 
-def _from_traces(model: Model, take: Take, row: Row, start_s: float, end_s: float) -> Prediction:
+def _from_traces(model: Model, take: TrackedRecording, row: Row, start_s: float, end_s: float) -> Prediction:
     """People were followed through the whole recording, but the network sees only this stretch."""
     everyone = take.people_between(start_s, end_s)
     count = MAX_SCENE_PEOPLE if model.settings.scene else 1 if len(row.labels) == 1 else len(everyone)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mmhar.formats.dataset import Row
-from mmhar.learning.data.corpus import Corpus, Take
+from mmhar.learning.data.corpus import Corpus, TrackedRecording
 from mmhar.learning.data.splits import make_folds
 from mmhar.learning.evaluation.cross_validation import one_thread
 from mmhar.learning.evaluation.prediction import Prediction
@@ -66,7 +66,7 @@ def _generation(seed: int, updates: int, classes: Classes, scenes: Scenes) -> di
         if row in tested:
             recordings[row] = scene.recording
         else:
-            takes[row.path] = Take.of(scene.recording, keep_recording=False)
+            takes[row.path] = TrackedRecording.of(scene.recording, keep_recording=False)
     training = Corpus(_LAYOUT.root, fold.train, takes, _LAYOUT.unordered_counts)
     with one_thread():
         models = {

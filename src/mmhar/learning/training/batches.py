@@ -9,7 +9,7 @@ import numpy as np
 
 from mmhar.learning.data.examples import CLIP_S, Example
 from mmhar.learning.training.augmentation import distort, mirrored_label, narrow_view
-from mmhar.recognition.features.describer import ENDED, STEP_S, WIDTHS, describe, step_of
+from mmhar.recognition.features.describer import PAST_END, STEP_S, WIDTHS, describe, step_of
 from mmhar.recognition.model import ModelSettings, scene_place
 from mmhar.recording import Array
 from mmhar.results import OTHER, POSTURES
@@ -106,7 +106,7 @@ class Sampler:
             first_s = times[0] if len(times) and not windowed else start_s * stretch
             rows = describe(settings.features, points, times, first_s, end_s * stretch)[:steps]
             batch.features[row, : len(rows)] = rows
-            batch.features[row, len(rows) :, ENDED] = 1
+            batch.features[row, len(rows) :, PAST_END] = 1
             batch.lengths[row] = len(rows)
             if batch.places is not None:
                 batch.places[row] = scene_place(position, len(example.people))

@@ -44,7 +44,7 @@ _UPDATES = 9000
 _UPDATES_PER_ROOM = 15
 _SETTLED_S = 12.0  # By then, the person in each `still` recording has reached their place.
 
-Pool = Mapping[str, Sequence[Actor]]
+ActorsByLabel = Mapping[str, Sequence[Actor]]
 
 
 def recipe(updates: int | None = None, seed: int = 0, device: str = "auto") -> Recipe:
@@ -93,7 +93,7 @@ def _real_examples(corpus: Corpus, real_set: RealSet) -> Iterator[Example]:
             yield with_segments(replace(example, labels=(label if label in LABELS else OTHER,)), LABELS)
 
 
-def actor_pools(daily: Corpus) -> list[Pool]:
+def actor_pools(daily: Corpus) -> list[ActorsByLabel]:
     """Actors by label, for each subject and radar: one scene has one radar, and one sequence one body."""
     pools: dict[tuple[str, str], dict[str, list[Actor]]] = defaultdict(lambda: defaultdict(list))
     for row in daily.rows:
@@ -103,7 +103,7 @@ def actor_pools(daily: Corpus) -> list[Pool]:
     return list(pools.values())
 
 
-def _composed_examples(pools: Sequence[Pool], count: int, seed: int) -> Iterator[Example]:
+def _composed_examples(pools: Sequence[ActorsByLabel], count: int, seed: int) -> Iterator[Example]:
     rng = np.random.default_rng(seed)
     for index in range(count // 3):
         pool = pools[int(rng.integers(len(pools)))]

@@ -21,7 +21,7 @@ from mmhar.live.sources.ordering import FrameOrder
 log = logging.getLogger(__name__)
 
 # Room for a frame of 20,000 points. Parsing more would hold up the other sensors.
-MAX_MESSAGE_BYTES = 1 << 18
+MAX_LIVE_MESSAGE_BYTES = 1 << 18
 MAX_ID_LENGTH = 128
 FULL_DATA_COMMANDS = ("CMD: PUBLISH RATE: 1\n", "CMD: FULL DATA ON. RATE: 1\n")
 _POINT_BYTES = 8
@@ -115,7 +115,7 @@ class NodensSource(BrokerLink):
 
     def on_message(self, client: Client, message: MQTTMessage) -> None:
         now_s, counts = time.monotonic(), self._feed.counts
-        if len(message.payload) > MAX_MESSAGE_BYTES:
+        if len(message.payload) > MAX_LIVE_MESSAGE_BYTES:
             counts["oversized messages"] += 1
             return
         # A retained frame is from the past. What we publish ourselves comes back on a shared broker.

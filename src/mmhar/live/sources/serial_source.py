@@ -16,7 +16,7 @@ with needs_extra("live"):
     from serial import Serial
 
 DATA_BAUD = 921_600
-RETRY_S = 0.5
+REOPEN_S = 0.5
 _READ_S = 0.1
 _LISTEN_S = 0.6
 _GREETING_BYTES = 64
@@ -68,7 +68,7 @@ class SerialSource:
             if not has_started:
                 feed.failed_to_start(self, reason)
             channel.fail(reason)
-            feed.stopping.wait(RETRY_S)
+            feed.stopping.wait(REOPEN_S)
 
     def _configure(self, port: Serial, stop: threading.Event) -> bytes:
         if self._config is None:
@@ -111,9 +111,9 @@ class SerialSource:
                 if data:
                     heard_s = time.monotonic()
                     unused_bytes = 0 if deliver(decoding.decoder.feed(data)) else unused_bytes + len(data)
-                elif self._config and time.monotonic() - heard_s > channel.patience_s + RETRY_S:
+                elif self._config and time.monotonic() - heard_s > channel.patience_s + REOPEN_S:
                     return
-                is_noisy = unused_bytes > _GREETING_BYTES and heard_s > channel.arrived_s + RETRY_S
+                is_noisy = unused_bytes > _GREETING_BYTES and heard_s > channel.arrived_s + REOPEN_S
                 channel.explain(noise if is_noisy else silence)
                 data = port.read(1)
                 data += port.read(port.in_waiting)

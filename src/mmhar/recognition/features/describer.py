@@ -21,7 +21,7 @@ _STEP_PHASE = 0.2137  # Keeps the frames of common rates away from the edges of 
 _HOLD_STEPS = 2  # A row is repeated this often, so that 4 frames a second leave no holes.
 
 # Every row starts with these.
-ENDED = 0  # 1 in the rows that follow a person's last, which flush the network's look-ahead.
+PAST_END = 0  # 1 in the rows that follow a person's last, which flush the network's look-ahead.
 FRESHNESS = 1  # 1 where the step has points, falling to 0 where a row is no longer repeated.
 _COMMON = 9
 
@@ -78,7 +78,7 @@ def describe(kind: FeatureKind, points: Array, times: Array, start_s: float, end
 
 def ending(width: int, steps: int) -> Array:
     rows = np.zeros((steps, width), np.float32)
-    rows[:, ENDED] = 1
+    rows[:, PAST_END] = 1
     return rows
 
 

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from mmhar.recording import Array
 from mmhar.synthesis.bodies.body import POSE, POSE_NAMES, columns, joint_positions
 
-STEP_S = 0.025  # Poses are stored this far apart, whatever the radar's frame rate.
+POSE_STEP_S = 0.025  # Poses are stored this far apart, whatever the radar's frame rate.
 _LIMBS = slice(POSE["lift"], None)
 
 
@@ -36,7 +36,7 @@ class Performer:
 
     @property
     def end_s(self) -> float:
-        return self.start_s + self._steps * STEP_S
+        return self.start_s + self._steps * POSE_STEP_S
 
     @property
     def pose(self) -> Array:
@@ -54,7 +54,7 @@ class Performer:
     def velocity(self) -> Array:
         """Of the anchor, at `end_s`."""
         last = self._blocks[-1][-2:, :2]
-        return (last[-1] - last[0]) / STEP_S
+        return (last[-1] - last[0]) / POSE_STEP_S
 
     def branch(self) -> Performer:
         """A copy on which to try a move, leaving this one as it is."""
@@ -102,7 +102,7 @@ class Performer:
         np.divide(2 * product, slopes[:-1] + slopes[1:], out=tangents[1:-1], where=product > 0)
         tangents[0, :2] = self.velocity if self.pose[POSE["striding"]] > 0.5 else 0
         tangents[-1] = 1.2 * slopes[-1] if hard_stop else 0
-        at = np.linspace(0, times[-1], max(2, round(times[-1] / STEP_S)) + 1)[1:]
+        at = np.linspace(0, times[-1], max(2, round(times[-1] / POSE_STEP_S)) + 1)[1:]
         key = np.minimum(np.searchsorted(times, at), len(keys)) - 1
         length = (times[key + 1] - times[key])[:, None]
         u = (at - times[key])[:, None] / length
@@ -114,7 +114,7 @@ class Performer:
         )
 
     def extend(self, label: str, poses: Array) -> None:
-        """Append poses that are STEP_S apart."""
+        """Append poses that are POSE_STEP_S apart."""
         start_s = self.end_s
         self._blocks.append(poses)
         self._steps += len(poses)
@@ -122,7 +122,7 @@ class Performer:
 
     def joints_at(self, times: Array) -> Array:
         """(times, joints, 3) positions for rising `times`. Outside the moves, the nearest pose holds."""
-        steps = np.clip((times - self.start_s) / STEP_S, 0, self._steps)
+        steps = np.clip((times - self.start_s) / POSE_STEP_S, 0, self._steps)
         # Long routines ask about their last seconds again and again, so join only the blocks needed.
         first_block, first_step = len(self._blocks), self._steps + 1
         while first_step > steps[0]:
@@ -148,7 +148,7 @@ def wander(rng: Generator, times: Array, period_s: float, width: int) -> Array:
 
 def step_times(seconds: float) -> Array:
     """The times, from a move's start, of the poses that fill `seconds`."""
-    return np.arange(1, max(2, round(seconds / STEP_S)) + 1) * STEP_S
+    return np.arange(1, max(2, round(seconds / POSE_STEP_S)) + 1) * POSE_STEP_S
 
 
 def ease(share: Array) -> Array:

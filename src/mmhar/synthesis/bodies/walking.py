@@ -4,7 +4,7 @@ import numpy as np
 
 from mmhar.recording import Array
 from mmhar.synthesis.bodies.body import POSE
-from mmhar.synthesis.bodies.performer import STEP_S, Performer, ease, step_times, wander
+from mmhar.synthesis.bodies.performer import POSE_STEP_S, Performer, ease, step_times, wander
 
 
 def walking_speed(person: Performer) -> float:
@@ -52,7 +52,7 @@ def walk(
     facing = np.interp(distance, (along[:-1] + along[1:]) / 2, headings)
     poses[:, POSE["heading"]] = person.heading + ease(times / 0.6) * (facing - person.heading)
     poses[:, POSE["striding"]] = np.minimum(1, 3 * effort)
-    actual = min(1.0, along[-1] / (pace.sum() * STEP_S * speed))
+    actual = min(1.0, along[-1] / (pace.sum() * POSE_STEP_S * speed))
     _add_gait(person, poses, phase, effort * actual * step_m / (0.38 * person.height_m))
     person.extend("walk", poses)
 

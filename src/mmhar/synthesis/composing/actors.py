@@ -9,7 +9,7 @@ from mmhar.errors import InputError
 from mmhar.recording import DOPPLER, Array, Recording, X, Y, Z
 from mmhar.tracking.traces import actor_points
 
-STEP_S = 0.05  # Of an actor's curves.
+CURVE_STEP_S = 0.05  # Of an actor's curves.
 LONGEST_CLIP_S = 600.0
 _PLACE_M = 0.4
 _GHOST_NEARER_M = 1.0  # Seen from above, a floor bounce lies this much nearer than its source, at most.
@@ -25,7 +25,7 @@ class Actor:
     @cached_property
     def times(self) -> Array:
         """When the curves below are sampled."""
-        return np.arange(max(2, round(self.recording.duration_s / STEP_S))) * STEP_S
+        return np.arange(max(2, round(self.recording.duration_s / CURVE_STEP_S))) * CURVE_STEP_S
 
     @cached_property
     def path(self) -> Array:
@@ -45,7 +45,7 @@ class Actor:
         count = self.smoothed(np.ones(len(points)), 0.1)
         speeds = np.abs(points[:, DOPPLER])
         if not speeds.any():
-            speed = np.linalg.norm(np.gradient(self.path, STEP_S, axis=0), axis=1)
+            speed = np.linalg.norm(np.gradient(self.path, CURVE_STEP_S, axis=0), axis=1)
             return speed * count / (count + 0.3 * count.max())
         # The slowest bin holds mere sway, and the fastest few points are often wrong.
         excess = np.clip(speeds - 0.7 * speeds[speeds > 0].min(), 0, np.quantile(speeds, 0.98))
@@ -57,7 +57,7 @@ class Actor:
 
     def smoothed(self, values: Array, width_s: float) -> Array:
         """The sum of one value for each point at each of `times`, blurred in time."""
-        steps = np.minimum(np.round(self.point_times / STEP_S).astype(np.int64), len(self.times) - 1)
+        steps = np.minimum(np.round(self.point_times / CURVE_STEP_S).astype(np.int64), len(self.times) - 1)
         return blurred(np.bincount(steps, values, len(self.times)), width_s)
 
     def path_at(self, times: Array) -> Array:
@@ -65,9 +65,9 @@ class Actor:
 
 
 def blurred(curve: Array, width_s: float) -> Array:
-    """A curve with samples STEP_S apart, under a Gaussian whose standard deviation is `width_s`."""
-    reach = round(3 * width_s / STEP_S)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * STEP_S / width_s) ** 2)
+    """A curve with samples CURVE_STEP_S apart, under a Gaussian whose standard deviation is `width_s`."""
+    reach = round(3 * width_s / CURVE_STEP_S)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * CURVE_STEP_S / width_s) ** 2)
     return np.convolve(curve, kernel / kernel.sum())[reach : reach + len(curve)]
 
 

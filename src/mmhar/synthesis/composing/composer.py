@@ -9,7 +9,7 @@ from numpy.random import Generator
 from mmhar.errors import InputError
 from mmhar.recording import Array
 from mmhar.synthesis.composing.actors import Actor
-from mmhar.synthesis.composing.placements import Take, assemble, azimuths, frame_times, takes_of
+from mmhar.synthesis.composing.placements import Placement, assemble, azimuths, frame_times, placements_of
 from mmhar.synthesis.scene import Scene, TruePerson, left_to_right, true_segments
 from mmhar.synthesis.scenes import staging
 
@@ -36,9 +36,9 @@ def compose_scene(
     Actors are only turned about the sensor, so each keeps their distance from it. Raises NoRoomError when
     they do not fit; `draw_scene` looks for clips that do.
     """
-    takes = takes_of(actors, labels)
-    _check(len(takes), spacing_m)
-    return _render(_arrange(takes, spacing_m, rng)[1], rng)
+    placements = placements_of(actors, labels)
+    _check(len(placements), spacing_m)
+    return _render(_arrange(placements, spacing_m, rng)[1], rng)
 
 
 def draw_scene(
@@ -54,12 +54,12 @@ def draw_scene(
     _check(len(labels), spacing_m)
     if missing := [label for label in labels if not pool.get(label)]:
         raise InputError(f"there is no clip of {missing[0]!r}; there are {', '.join(sorted(pool))}")
-    best: tuple[float, list[Take]] = (np.inf, [])
+    best: tuple[float, list[Placement]] = (np.inf, [])
     for _ in range(_DRAWS):
         decks = {label: iter(np.resize(rng.permutation(len(pool[label])), len(labels))) for label in labels}
-        takes = takes_of([pool[label][int(next(decks[label]))] for label in labels], labels)
+        placements = placements_of([pool[label][int(next(decks[label]))] for label in labels], labels)
         try:
-            best = min(best, _arrange(takes, spacing_m, rng), key=lambda layout: layout[0])
+            best = min(best, _arrange(placements, spacing_m, rng), key=lambda layout: layout[0])
         except NoRoomError:
             continue
         if best[0] < _GOOD_ENOUGH_M:
@@ -80,21 +80,23 @@ def _no_room(people: int, spacing_m: float) -> NoRoomError:
     )
 
 
-def _duration_s(takes: Sequence[Take]) -> float:
-    return max(take.actor.recording.duration_s + take.delay_s for take in takes)
+def _duration_s(placements: Sequence[Placement]) -> float:
+    return max(placement.actor.recording.duration_s + placement.delay_s for placement in placements)
 
 
-def _arrange(takes: Sequence[Take], spacing_m: float, rng: Generator) -> tuple[float, list[Take]]:
+def _arrange(
+    placements: Sequence[Placement], spacing_m: float, rng: Generator
+) -> tuple[float, list[Placement]]:
     """The best of some random layouts, and by how many metres it misses the spacing or lets bodies meet."""
-    longest_s = _duration_s(takes)
-    takes = [
-        replace(take, delay_s=rng.uniform(0, longest_s + 0.5 - take.actor.recording.duration_s))
-        for take in takes
+    longest_s = _duration_s(placements)
+    placements = [
+        replace(placement, delay_s=rng.uniform(0, longest_s + 0.5 - placement.actor.recording.duration_s))
+        for placement in placements
     ]
-    times = frame_times(takes, _duration_s(takes))
-    paths = [take.path(times)[:, :2] for take in takes]
+    times = frame_times(placements, _duration_s(placements))
+    paths = [placement.path(times)[:, :2] for placement in placements]
     options = [_turned_places(path) for path in paths]
-    best: tuple[float, list[Take]] = (np.inf, [])
+    best: tuple[float, list[Placement]] = (np.inf, [])
     firsts = options[0][0]
     # Evenly spread over where the first may stand, so that a tight row, with one answer, is found too.
     for first in rng.permutation(
@@ -103,8 +105,10 @@ def _arrange(takes: Sequence[Take], spacing_m: float, rng: Generator) -> tuple[f
         turns = _row_from(first, options, spacing_m)
         if turns is None:
             continue
-        layout = [replace(take, turn_rad=turn) for take, turn in zip(takes, turns, strict=True)]
-        turned = np.array([take.path(times)[:, :2] for take in layout])
+        layout = [
+            replace(placement, turn_rad=turn) for placement, turn in zip(placements, turns, strict=True)
+        ]
+        turned = np.array([placement.path(times)[:, :2] for placement in layout])
         medians = np.median(turned, axis=1)
         # A median of x and of y does not quite turn with the path, so the promise is checked on the result.
         if _least_gap(medians[:, None]) < spacing_m or (np.diff(medians[:, 0]) <= 0).any():
@@ -116,7 +120,7 @@ def _arrange(takes: Sequence[Take], spacing_m: float, rng: Generator) -> tuple[f
         if miss < _GOOD_ENOUGH_M:
             break
     if not best[1]:
-        raise _no_room(len(takes), spacing_m)
+        raise _no_room(len(placements), spacing_m)
     return best
 
 
@@ -156,28 +160,35 @@ def _least_gap(paths: Array) -> float:
     return float(np.linalg.norm(paths[first] - paths[second], axis=2).min(initial=np.inf))
 
 
-def _render(takes: Sequence[Take], rng: Generator) -> Scene:
-    times = frame_times(takes, _duration_s(takes))
-    parts = [take.points(times, index) for index, take in enumerate(takes)]
+def _render(placements: Sequence[Placement], rng: Generator) -> Scene:
+    times = frame_times(placements, _duration_s(placements))
+    parts = [placement.points(times, index) for index, placement in enumerate(placements)]
     points, frames, owners = (np.concatenate(part) for part in zip(*parts, strict=True))
-    sources = np.repeat(np.arange(len(takes)), [len(part[0]) for part in parts])
+    sources = np.repeat(np.arange(len(placements)), [len(part[0]) for part in parts])
     lit = np.ones(len(points), bool)
     duration_s = float(times[-1] + times[1])
     people = []
-    for index, take in enumerate(takes):
-        path = take.path(times)
+    for index, placement in enumerate(placements):
+        path = placement.path(times)
         people.append(
             TruePerson(
-                str(take.label), true_segments(take.spans(0, duration_s), duration_s), take.impacts_s, path
+                str(placement.label),
+                true_segments(placement.spans(0, duration_s), duration_s),
+                placement.impacts_s,
+                path,
             )
         )
         # Someone on the floor hides nobody, and a clip already holds its actor's own shadow.
-        upright = times < (take.action_s[1] + take.delay_s if take.postures[1] == "lying" else np.inf)
+        upright = times < (
+            placement.action_s[1] + placement.delay_s if placement.postures[1] == "lying" else np.inf
+        )
         hidden = (
-            _behind(points, path[frames]) & (sources != index) & (upright & (take.label != "lying"))[frames]
+            _behind(points, path[frames])
+            & (sources != index)
+            & (upright & (placement.label != "lying"))[frames]
         )
         lit &= ~hidden | (rng.random(len(points)) > _SHADOW_LOSS)
-    recording, owners = assemble(takes, times, points[lit], frames[lit], owners[lit])
+    recording, owners = assemble(placements, times, points[lit], frames[lit], owners[lit])
     return left_to_right(recording, people, owners)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from mmhar.recording import Array, Z
 from mmhar.results import POSTURES
 from mmhar.synthesis.bodies.actions import AFTER_IMPACT_S
-from mmhar.synthesis.composing.actors import STEP_S, Actor, blurred
+from mmhar.synthesis.composing.actors import CURVE_STEP_S, Actor, blurred
 
 # For an action that is one burst: the least and most seconds before its peak, and after it.
 _REACH_S = {"sit_down": (0.5, 1.2, 0.5, 1.2), "stand_up": (0.5, 1.1, 0.5, 1.2), "fall": (0.6, 1.5, 0.0, 1.0)}
@@ -23,8 +23,12 @@ def action_interval(actor: Actor, label: str) -> tuple[float, float]:
         peak = _peak(actor, label)
         first, last = _burst(actor.motion, peak, _QUIET_SHARE * actor.motion[peak], 0.15)
         least_before, most_before, least_after, most_after = _REACH_S[label]
-        start_s = peak * STEP_S - np.clip((peak - first) * STEP_S + _UNSEEN_S, least_before, most_before)
-        end_s = peak * STEP_S + np.clip((last - peak) * STEP_S + _UNSEEN_S, least_after, most_after)
+        start_s = peak * CURVE_STEP_S - np.clip(
+            (peak - first) * CURVE_STEP_S + _UNSEEN_S, least_before, most_before
+        )
+        end_s = peak * CURVE_STEP_S + np.clip(
+            (last - peak) * CURVE_STEP_S + _UNSEEN_S, least_after, most_after
+        )
         if label == "fall":
             end_s = impact_time(actor) + AFTER_IMPACT_S
     else:
@@ -32,16 +36,16 @@ def action_interval(actor: Actor, label: str) -> tuple[float, float]:
         level = min(_WALKING_MPS, curve.max() / 2) if label == "walk" else _QUIET_SHARE * curve.max()
         peak = int(blurred(curve, 0.5).argmax())
         first, last = _burst(curve, peak, level, 1.0 if label == "pick_up" else 3.0)
-        start_s, end_s = first * STEP_S - _UNSEEN_S, last * STEP_S + _UNSEEN_S
+        start_s, end_s = first * CURVE_STEP_S - _UNSEEN_S, last * CURVE_STEP_S + _UNSEEN_S
     return max(0.0, float(start_s)), min(duration_s, float(end_s))
 
 
 def impact_time(actor: Actor) -> float:
     """When a fall hits the floor: the speed has peaked, and the body has made most of its way down."""
     peak = _peak(actor, "fall")
-    after = actor.motion[peak : peak + round(0.7 / STEP_S)]
+    after = actor.motion[peak : peak + round(0.7 / CURVE_STEP_S)]
     slowed = np.argmax(np.append(after < 0.7 * after[0], True))
-    return min(float((peak + slowed) * STEP_S), float(actor.times[-1]))
+    return min(float((peak + slowed) * CURVE_STEP_S), float(actor.times[-1]))
 
 
 def calm_spells(
@@ -70,14 +74,14 @@ def _peak(actor: Actor, label: str) -> int:
     before, after = (actor.path_at(actor.times + seconds)[:, Z] for seconds in lag)
     rise = (after - before) * (1 if label == "stand_up" else -1)
     likely = int((blurred(actor.motion, 0.3) * (1 + np.clip(rise / 0.4, -0.6, 1.5))).argmax())
-    first = max(0, likely - round(0.4 / STEP_S))
-    return first + int(actor.motion[first : likely + round(0.4 / STEP_S)].argmax())
+    first = max(0, likely - round(0.4 / CURVE_STEP_S))
+    return first + int(actor.motion[first : likely + round(0.4 / CURVE_STEP_S)].argmax())
 
 
 def _burst(curve: Array, peak: int, level: float, gap_s: float) -> tuple[int, int]:
     """The first and last step of the run above `level` around `peak`, bridging dips of up to `gap_s`."""
     steps = np.union1d(np.flatnonzero(curve > level), [peak])
-    runs = np.split(steps, np.flatnonzero(np.diff(steps) * STEP_S > gap_s) + 1)
+    runs = np.split(steps, np.flatnonzero(np.diff(steps) * CURVE_STEP_S > gap_s) + 1)
     run = next(run for run in runs if run[-1] >= peak)
     return int(run[0]), int(run[-1])
 

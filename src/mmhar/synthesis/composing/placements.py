@@ -1,4 +1,4 @@
-"""A take: one actor's clip, placed in a scene's space and time."""
+"""A placement: one actor's clip, placed in a scene's space and time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ _SHORTEST_LOOP_S = 0.4
 
 
 @dataclass(frozen=True)
-class Take:
+class Placement:
     actor: Actor
     label: str
     action_s: tuple[float, float]  # This and `used_s` are in the clip's own time.
@@ -29,7 +29,7 @@ class Take:
     raised_m: tuple[float, float] = (0.0, 0.0)  # At the action's start and end; evenly between.
 
     @classmethod
-    def of(cls, actor: Actor, label: str) -> "Take":
+    def of(cls, actor: Actor, label: str) -> "Placement":
         """The whole clip, where it was recorded."""
         return cls(actor, label, action_interval(actor, label), (0.0, float(actor.recording.times[-1])))
 
@@ -92,23 +92,23 @@ def azimuths(places: Array) -> Array:
     return np.arctan2(places[..., 0], places[..., 1])
 
 
-def takes_of(actors: Sequence[Actor], labels: Sequence[str]) -> list[Take]:
+def placements_of(actors: Sequence[Actor], labels: Sequence[str]) -> list[Placement]:
     if not actors or len(actors) != len(labels):
         raise InputError(f"composing needs one label for each actor, not {len(labels)} for {len(actors)}")
-    return [Take.of(actor, label) for actor, label in zip(actors, labels, strict=True)]
+    return [Placement.of(actor, label) for actor, label in zip(actors, labels, strict=True)]
 
 
-def frame_times(takes: Sequence[Take], duration_s: float) -> Array:
-    period_s = float(np.median([take.actor.recording.frame_period_s for take in takes]))
+def frame_times(placements: Sequence[Placement], duration_s: float) -> Array:
+    period_s = float(np.median([placement.actor.recording.frame_period_s for placement in placements]))
     return np.arange(max(2, round(duration_s / period_s))) * period_s
 
 
 def assemble(
-    takes: Sequence[Take], times: Array, points: Array, frames: Array, owners: Array
+    placements: Sequence[Placement], times: Array, points: Array, frames: Array, owners: Array
 ) -> tuple[Recording, Array]:
     """A recording from points in any order, and their owners in its order."""
     order = np.argsort(frames, kind="stable")
-    sources = [take.actor.recording for take in takes]
+    sources = [placement.actor.recording for placement in placements]
     channels = tuple(name for name in CHANNELS if all(name in source.channels for source in sources))
     points = points[order] * [name in channels for name in CHANNELS]
     offsets = np.searchsorted(frames[order], np.arange(len(times) + 1))

@@ -10,7 +10,7 @@ from mmhar.recording import Array
 from mmhar.results import POSTURES, POSTURES_AROUND
 from mmhar.synthesis.composing.actors import Actor
 from mmhar.synthesis.composing.intervals import head_height
-from mmhar.synthesis.composing.placements import Take, assemble, azimuths, frame_times, takes_of
+from mmhar.synthesis.composing.placements import Placement, assemble, azimuths, frame_times, placements_of
 from mmhar.synthesis.scene import Scene, TruePerson, main_activity, true_segments
 from mmhar.synthesis.scenes import staging
 
@@ -29,14 +29,16 @@ def compose_sequence(
     An action that no clip undoes, such as a fall with no getting up, happens once, at the end.
     """
     staging.check_size(duration_s, 1, staging.SHORTEST_LONG_SCENE_S)
-    decks: dict[str, list[Take]] = {}
-    for take in takes_of(actors, labels):
-        start_s, end_s = take.action_s
-        used_s = max(0.0, start_s - _LEAD_IN_S), min(take.used_s[1], end_s + _LEAD_OUT_S)
-        decks.setdefault(take.label, []).append(replace(take, used_s=used_s))
-    standing_height = float(np.median([_standing_heights(take) for deck in decks.values() for take in deck]))
+    decks: dict[str, list[Placement]] = {}
+    for placement in placements_of(actors, labels):
+        start_s, end_s = placement.action_s
+        used_s = max(0.0, start_s - _LEAD_IN_S), min(placement.used_s[1], end_s + _LEAD_OUT_S)
+        decks.setdefault(placement.label, []).append(replace(placement, used_s=used_s))
+    standing_height = float(
+        np.median([_standing_heights(placement) for deck in decks.values() for placement in deck])
+    )
 
-    chain: list[Take] = []
+    chain: list[Placement] = []
     starts_s = [0.0]
     while starts_s[-1] < duration_s:
         finale = duration_s - starts_s[-1] < min(_FINALE_S, 0.6 * duration_s)
@@ -45,17 +47,23 @@ def compose_sequence(
             break
         if chain:
             tries = [_joined(decks[label], chain[-1], rng) for label in rng.permutation(choices)]
-            take = min(tries, key=lambda take: max(_astray_m(take), _ASTRAY_M))
+            placement = min(tries, key=lambda placement: max(_astray_m(placement), _ASTRAY_M))
         else:  # Starting where a walk starts ensures that the person can get away from there.
             deck = decks["walk" if "walk" in choices else rng.choice(choices)]
-            take = deck[rng.integers(len(deck))]
-        take = _levelled(take, chain, standing_height)
-        lead_in_s = 0.0 if chain else _rest_s(take.postures[0], duration_s, rng)
-        take = replace(take, delay_s=starts_s[-1] + lead_in_s - take.used_s[0])
-        if chain and take.action_s[1] + take.delay_s > duration_s and take.postures[0] != take.postures[1]:
+            placement = deck[rng.integers(len(deck))]
+        placement = _levelled(placement, chain, standing_height)
+        lead_in_s = 0.0 if chain else _rest_s(placement.postures[0], duration_s, rng)
+        placement = replace(placement, delay_s=starts_s[-1] + lead_in_s - placement.used_s[0])
+        if (
+            chain
+            and placement.action_s[1] + placement.delay_s > duration_s
+            and placement.postures[0] != placement.postures[1]
+        ):
             break  # Half a change of posture would deserve neither label.
-        chain.append(take)
-        starts_s.append(take.used_s[1] + take.delay_s + _rest_s(take.postures[1], duration_s, rng))
+        chain.append(placement)
+        starts_s.append(
+            placement.used_s[1] + placement.delay_s + _rest_s(placement.postures[1], duration_s, rng)
+        )
     return _render(chain, starts_s[:-1], duration_s)
 
 
@@ -80,70 +88,74 @@ def _may_follow(previous: str | None, labels: Sequence[str], finale: bool) -> li
     return (last or ongoing) if finale else (ongoing or last)
 
 
-def _standing_heights(take: Take) -> Array:
+def _standing_heights(placement: Placement) -> Array:
     """The head's level at the action's start and end. If the person stands at one only, it serves both."""
-    start_s, end_s = take.action_s
-    before, after = (posture not in ("sitting", "lying") for posture in take.postures)
+    start_s, end_s = placement.action_s
+    before, after = (posture not in ("sitting", "lying") for posture in placement.postures)
     moments = (start_s if before else end_s), (end_s if after else start_s)
-    return np.array([head_height(take.actor, time_s) for time_s in moments])
+    return np.array([head_height(placement.actor, time_s) for time_s in moments])
 
 
-def _levelled(take: Take, chain: Sequence[Take], standing_height: float) -> Take:
+def _levelled(placement: Placement, chain: Sequence[Placement], standing_height: float) -> Placement:
     """Give every clip one standing height, whatever its radar's mount and wherever it was recorded."""
-    if take.label in POSTURES:
-        step = _last_place(chain[-1])[2] - _first_place(take)[2] if chain else 0.0
-        return replace(take, raised_m=(step, step))
-    first, last = standing_height - _standing_heights(take)
-    return replace(take, raised_m=(first, last))
+    if placement.label in POSTURES:
+        step = _last_place(chain[-1])[2] - _first_place(placement)[2] if chain else 0.0
+        return replace(placement, raised_m=(step, step))
+    first, last = standing_height - _standing_heights(placement)
+    return replace(placement, raised_m=(first, last))
 
 
-def _joined(deck: Sequence[Take], previous: Take, rng: Generator) -> Take:
+def _joined(deck: Sequence[Placement], previous: Placement, rng: Generator) -> Placement:
     """Of some clips, the one that starts where `previous` ends with the least sliding, and stays in view.
 
     Turning does most of the work. The rest is a slide along the line of sight, which barely alters Doppler.
     """
     place = _last_place(previous)
-    start_ranges = np.array([np.hypot(*_first_place(take)[:2]) for take in deck])
+    start_ranges = np.array([np.hypot(*_first_place(placement)[:2]) for placement in deck])
     tries = []
     for index in rng.permutation(len(deck))[:_CANDIDATES]:
         for mirrored in (False, True):
-            take = replace(deck[index], mirrored=mirrored)
-            take = replace(take, turn_rad=float(azimuths(place) - azimuths(_first_place(take))))
-            x, y = place[:2] - _first_place(take)[:2]
-            take = replace(take, slide=(x, y))
+            placement = replace(deck[index], mirrored=mirrored)
+            placement = replace(
+                placement, turn_rad=float(azimuths(place) - azimuths(_first_place(placement)))
+            )
+            x, y = place[:2] - _first_place(placement)[:2]
+            placement = replace(placement, slide=(x, y))
             # A walk should end at a distance from which another can start.
-            stranded_m = np.abs(start_ranges - np.hypot(*_last_place(take)[:2])).min()
-            tries.append((np.hypot(x, y) + 3 * _astray_m(take) + 2 * stranded_m + rng.uniform(0, 0.6), take))
+            stranded_m = np.abs(start_ranges - np.hypot(*_last_place(placement)[:2])).min()
+            tries.append(
+                (np.hypot(x, y) + 3 * _astray_m(placement) + 2 * stranded_m + rng.uniform(0, 0.6), placement)
+            )
     return min(tries, key=lambda attempt: attempt[0])[1]
 
 
-def _astray_m(take: Take) -> float:
-    """How far a take leaves the view. Passing beside or behind the sensor counts for more."""
-    path = take.path(take.actor.times[::5])[:, :2]
+def _astray_m(placement: Placement) -> float:
+    """How far a placement leaves the view. Passing beside or behind the sensor counts for more."""
+    path = placement.path(placement.actor.times[::5])[:, :2]
     return max(staging.outside_view_m(path), 3 * (0.5 - path[:, 1].min()))
 
 
-def _first_place(take: Take) -> Array:
-    return take.path(np.array([-np.inf]))[0]
+def _first_place(placement: Placement) -> Array:
+    return placement.path(np.array([-np.inf]))[0]
 
 
-def _last_place(take: Take) -> Array:
-    return take.path(np.array([np.inf]))[0]
+def _last_place(placement: Placement) -> Array:
+    return placement.path(np.array([np.inf]))[0]
 
 
-def _render(chain: Sequence[Take], starts_s: Sequence[float], duration_s: float) -> Scene:
+def _render(chain: Sequence[Placement], starts_s: Sequence[float], duration_s: float) -> Scene:
     times = frame_times(chain, duration_s)
     duration_s = float(times[-1] + times[1])
     parts, paths, spans = [], [], []
-    for take, start_s, end_s in zip(chain, starts_s, [*starts_s[1:], np.inf], strict=True):
+    for placement, start_s, end_s in zip(chain, starts_s, [*starts_s[1:], np.inf], strict=True):
         first, stop = np.searchsorted(times, [start_s, end_s])
-        points, frames, owners = take.points(times[first:stop], 0)
+        points, frames, owners = placement.points(times[first:stop], 0)
         parts.append((points, frames + first, owners))
-        paths.append(take.path(times[first:stop]))
-        spans += take.spans(start_s, end_s)
+        paths.append(placement.path(times[first:stop]))
+        spans += placement.spans(start_s, end_s)
     recording, owners = assemble(chain, times, *(np.concatenate(part) for part in zip(*parts, strict=True)))
     segments = true_segments(spans, duration_s)
-    impacts_s = tuple(time_s for take in chain for time_s in take.impacts_s if time_s < duration_s)
+    impacts_s = tuple(time_s for placement in chain for time_s in placement.impacts_s if time_s < duration_s)
     return Scene(
         recording, (TruePerson(main_activity(segments), segments, impacts_s, np.concatenate(paths)),), owners
     )

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from mmhar.kernels import kernel
 from mmhar.recording import Array
-from mmhar.synthesis.radar.echoes import DOPPLER, FRAME, OWNER, POWER, XYZ
+from mmhar.synthesis.radar.echoes import FRAME, OWNER, POWER, RANGE_RATE, XYZ
 from mmhar.synthesis.radar.settings import Radar
 from mmhar.synthesis.scene import CLUTTER, GHOST
 
@@ -23,7 +23,7 @@ def detect(echoes: Array, frames: int, radar: Radar, rng: Generator) -> tuple[Ar
     """Points in the sensor's frame, the count in each frame, and each point's owner."""
     echoes = echoes[np.argsort(echoes[:, FRAME], kind="stable")]
     ranges, azimuth, elevation, power = _measure(echoes, radar, rng)
-    doppler = echoes[:, DOPPLER] * rng.normal(1, 0.1, len(echoes))  # Flesh and clothes are not rigid.
+    doppler = echoes[:, RANGE_RATE] * rng.normal(1, 0.1, len(echoes))  # Flesh and clothes are not rigid.
 
     steps = np.array([radar.azimuth_step_deg, radar.elevation_step_deg, radar.doppler_step_mps])
     values = np.column_stack([azimuth, elevation, doppler]) / steps

@@ -15,7 +15,7 @@ from mmhar.synthesis.bodies.performer import wander
 from mmhar.synthesis.radar.settings import Radar
 from mmhar.synthesis.scene import CLUTTER, GHOST
 
-FRAME, OWNER, ACROSS, AWAY, HEIGHT, DOPPLER, POWER = range(7)
+FRAME, OWNER, ACROSS, AWAY, HEIGHT, RANGE_RATE, POWER = range(7)
 XYZ = slice(ACROSS, HEIGHT + 1)
 ECHO_COLUMNS = 7
 
@@ -125,13 +125,13 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
     direct = bodies[:, :ECHO_COLUMNS].copy()
     rays = direct[:, XYZ] - sensor
     ranges = np.sqrt(_dot(rays, rays))
-    direct[:, DOPPLER] = _dot(rays, velocities) / ranges
+    direct[:, RANGE_RATE] = _dot(rays, velocities) / ranges
     direct[:, POWER] /= np.maximum(ranges, 0.7) ** _RANGE_EXPONENT
     # Near the floor, an echo merges with its own reflection and seems lower.
     heights = direct[:, HEIGHT] - 0.25 * np.exp(-np.abs(direct[:, HEIGHT]) / 0.35)
     if radar.removes_static:
         # A body crossing the beam has no Doppler at its centre, but its edges and its glints do.
-        seen_speed_squared = direct[:, DOPPLER] ** 2 + 0.03 * _dot(velocities, velocities)
+        seen_speed_squared = direct[:, RANGE_RATE] ** 2 + 0.03 * _dot(velocities, velocities)
         still_mps = _STILL_MPS * np.sqrt(radar.doppler_step_mps / Radar.doppler_step_mps)
         moving = seen_speed_squared / (seen_speed_squared + still_mps**2)
         direct[:, POWER] *= moving**0.55
@@ -163,7 +163,9 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
         mirrored = np.where(route < (0.15 if axis == 2 else 0.5), 1.0, 0.5)
         path = ranges[rows] + mirrored * (image_range - ranges[rows])
         ghosts[:, XYZ] = sensor + path[:, None] * _unit(np.where(route[:, None] < 0.8, image, rays[rows]))
-        ghosts[:, DOPPLER] += mirrored * (_dot(image, image_velocity) / image_range - ghosts[:, DOPPLER])
+        ghosts[:, RANGE_RATE] += mirrored * (
+            _dot(image, image_velocity) / image_range - ghosts[:, RANGE_RATE]
+        )
         ghosts[:, POWER] *= ranges[rows] / path
 
     # A moving shadow makes the wall behind a person flicker, so the static filter lets it through.
@@ -171,7 +173,7 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
     reach = room.far_wall_m / np.maximum(rays[rows, 1], 0.1) * rng.uniform(1, 1.03, len(rows))
     ghosts[:, XYZ] = sensor + rays[rows] * reach[:, None]
     ghosts[:, HEIGHT] = np.clip(ghosts[:, HEIGHT], 0.2, 2.2)
-    ghosts[:, DOPPLER] = rng.normal(0, 0.12, len(rows))
+    ghosts[:, RANGE_RATE] = rng.normal(0, 0.12, len(rows))
     # A strong echo leaks through the antenna's side lobes, to a wrong azimuth at its own range.
     ghosts, rows = ghosts_of(0.004)
     ghosts[:, ACROSS] = -ghosts[:, ACROSS] + np.where(ghosts[:, ACROSS] > 0, -0.3, 0.3) * ranges[rows]
@@ -191,8 +193,8 @@ def clutter_echoes(frames: int, room: Surroundings, radar: Radar, rng: Generator
     ranges = np.concatenate([rng.uniform(0.5, radar.max_range_m, strays), rng.uniform(0.22, 0.35, leaks)])
     sight = _unit(rng.uniform([-1, 0.4, -0.5], [1, 1, 0.5], (len(noise), 3)))
     noise[:, XYZ] = radar.mount.to_room(sight * ranges[:, None])
-    noise[:, DOPPLER] = rng.uniform(-1, 1, len(noise)) * radar.doppler_limit_mps
-    noise[:strays, DOPPLER] *= rng.random(strays) ** 4
+    noise[:, RANGE_RATE] = rng.uniform(-1, 1, len(noise)) * radar.doppler_limit_mps
+    noise[:strays, RANGE_RATE] *= rng.random(strays) ** 4
     noise[:, POWER] = rng.uniform(4.5, 7.5, len(noise))
     chosen = room.furniture[rng.integers(len(room.furniture), size=things)]
     furniture[:, XYZ] = chosen[:, :3]

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from mmhar.recording import Array, Origin, Recording
 from mmhar.synthesis.bodies.body import centres
-from mmhar.synthesis.bodies.performer import STEP_S, Performer
+from mmhar.synthesis.bodies.performer import POSE_STEP_S, Performer
 from mmhar.synthesis.radar import echoes
 from mmhar.synthesis.radar.detector import detect
 from mmhar.synthesis.radar.settings import Radar
@@ -22,7 +22,8 @@ def observe(people: Sequence[Performer], duration_s: float, radar: Radar, rng: G
     duration_s = len(times) / radar.frame_rate_hz
     joints = [person.joints_at(times) for person in people]
     velocities = [
-        (person.joints_at(times + STEP_S) - now) / STEP_S for person, now in zip(people, joints, strict=True)
+        (person.joints_at(times + POSE_STEP_S) - now) / POSE_STEP_S
+        for person, now in zip(people, joints, strict=True)
     ]
     present = [person.present_at(times) for person in people]
     places = np.concatenate([np.zeros((1, 2)), *(centres(body)[:, :2] for body in joints)])

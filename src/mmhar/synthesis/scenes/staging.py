@@ -10,7 +10,7 @@ from mmhar.errors import InputError
 from mmhar.recording import Array
 from mmhar.synthesis.bodies.body import ANKLE, HEAD, NECK, PELVIS
 from mmhar.synthesis.bodies.performer import Performer
-from mmhar.synthesis.scene import MAX_DURATION_S, MAX_PEOPLE
+from mmhar.synthesis.scene import MAX_DURATION_S, MAX_PERFORMERS
 
 NEAREST_M = 0.7
 FURTHEST_M = 6.0
@@ -29,8 +29,8 @@ def check_size(duration_s: float, people: int, shortest_s: float) -> None:
 
 
 def check_people(people: int) -> None:
-    if not 1 <= people <= MAX_PEOPLE:
-        raise InputError(f"a scene holds 1 to {MAX_PEOPLE} people, not {people}")
+    if not 1 <= people <= MAX_PERFORMERS:
+        raise InputError(f"a scene holds 1 to {MAX_PERFORMERS} people, not {people}")
 
 
 def check_spacing(spacing_m: float) -> None:
