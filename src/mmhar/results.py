@@ -1,5 +1,6 @@
 """What the recognizer reports. Times are seconds from the first frame; positions are metres."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from mmhar.recording import Array
 ACTIONS = ("sit_down", "stand_up", "walk", "fall", "pick_up")
 POSTURES = ("standing", "sitting", "lying")
 OTHER = "other"
+UNKNOWN = "unknown"  # Said of a person until there is evidence of what they are doing.
 # The posture that an action starts from, and the one it ends in.
 POSTURES_AROUND = {
     "sit_down": ("standing", "sitting"),
@@ -18,6 +20,12 @@ POSTURES_AROUND = {
 } | {posture: (posture, posture) for posture in POSTURES}
 
 EventType = Literal["entered", "left", "fall", "fall_confirmed", "recovered"]
+
+
+def canonical_label(label: str) -> str:
+    """One of mmhar's own labels however it is spelt ("Sit-Down" is "sit_down"); any other label as it is."""
+    plain = re.sub(r"[\s_-]+", "", label).casefold()
+    return next((own for own in (*ACTIONS, *POSTURES, OTHER) if own.replace("_", "") == plain), label)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,9 @@ from mmhar.recognition.features.describer import FRESHNESS, STEP_S, Describer, e
 from mmhar.recognition.model import Model
 from mmhar.recognition.timeline import Timeline
 from mmhar.recording import Array
-from mmhar.results import ACTIONS, OTHER, Event, Person, Presence, Segment
+from mmhar.results import ACTIONS, OTHER, UNKNOWN, Event, Person, Presence, Segment
 from mmhar.room import Room
 from mmhar.tracking.records import FALLEN, ON_FOOT, SEATED
-
-UNDECIDED = "unknown"  # Shown in a person's first moments, until the network has seen enough.
 
 
 @dataclass(frozen=True)
@@ -102,7 +100,7 @@ class Follower:
     def presence(self) -> Presence:
         run = self.timeline.runs[-1] if self.timeline.runs else None
         x, y, z = self._centre
-        doing = (run.activity, run.confidence) if run else (UNDECIDED, 0.0)
+        doing = (run.activity, run.confidence) if run else (UNKNOWN, 0.0)
         return Presence(self.person, x, y, z, *doing, self._falls.down)
 
     def summary(self, end_s: float, movement: float, verdict: tuple[str, float]) -> Person:

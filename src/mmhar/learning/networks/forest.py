@@ -15,7 +15,7 @@ from torch.nn.functional import avg_pool1d, max_pool1d
 
 from mmhar.errors import InputError
 from mmhar.learning.network import Network
-from mmhar.learning.training.batches import UNKNOWN, Batch
+from mmhar.learning.training.batches import UNLABELLED, Batch
 from mmhar.recording import Array
 
 _PART_STEPS, _PARTS = 8, 3  # A mean for each part of the window tells sitting down from standing up.
@@ -77,7 +77,7 @@ class Architecture(Network):
             # Where labels have no order, a forest has no way to find out whose is whose.
             unordered = np.bincount(batch.examples)[batch.examples] > 1
             unordered_labels.update(batch.labels[unordered].tolist())
-            known = np.argwhere((batch.step_labels != UNKNOWN) & ~unordered[:, None])
+            known = np.argwhere((batch.step_labels != UNLABELLED) & ~unordered[:, None])
             if len(known):
                 people, steps = rng.choice(known, quota).T
                 windows.append(self._windows(batch.features, people, steps))

@@ -14,7 +14,7 @@ from mmhar.recognition.model import ModelSettings, scene_place
 from mmhar.recording import Array
 from mmhar.results import OTHER, POSTURES
 
-UNKNOWN = -1
+UNLABELLED = -1
 STEPS_IN_BATCH = 2048
 _LONG_STEPS = 96  # Longer than the default network sees, so that it also learns to run without a start.
 _CLIP_STEPS = 64
@@ -27,8 +27,8 @@ class Batch:
 
     features: Array  # (people, steps + look-ahead, width) float32
     lengths: Array  # (people,) steps before the end
-    labels: Array  # (people,) the label of the whole stretch, or UNKNOWN
-    step_labels: Array  # (people, steps), or UNKNOWN
+    labels: Array  # (people,) the label of the whole stretch, or UNLABELLED
+    step_labels: Array  # (people, steps), or UNLABELLED
     step_weights: Array  # (people,) how far to trust them
     examples: Array  # (people,) rising; equal for those who stand together
     places: Array | None  # (people,) each one's `scene_place`, for a scene model
@@ -69,8 +69,8 @@ class Sampler:
         batch = Batch(
             np.zeros((size, steps + settings.look_ahead_steps, WIDTHS[settings.features]), np.float32),
             np.zeros(size, np.int64),
-            np.full(size, UNKNOWN),
-            np.full((size, steps), UNKNOWN),
+            np.full(size, UNLABELLED),
+            np.full((size, steps), UNLABELLED),
             np.zeros(size, np.float32),
             np.repeat(np.arange(len(drawn)), [len(example.people) for example in drawn]),
             np.zeros(size, np.int64) if settings.scene else None,
@@ -146,15 +146,15 @@ class Sampler:
         return start_s, min(start_s + length_s, example.end_s)
 
     def _main_label(self, targets: Array) -> int:
-        """What a stretch would be called, or UNKNOWN where it is mixed or holds only part of an action."""
+        """What a stretch would be called, or UNLABELLED where it is mixed or holds only part of an action."""
         labels = self._settings.labels
-        steps = Counter(targets[targets != UNKNOWN].tolist())
+        steps = Counter(targets[targets != UNLABELLED].tolist())
         moves = [index for index in steps if labels[index] not in POSTURES]
         if len(moves) > 1:  # The few steps to a chair are part of sitting down.
             moves = [index for index in moves if labels[index] not in ("walk", OTHER) or steps[index] > 25]
         if len(moves) == 1 and steps[moves[0]] >= 10:
             return moves[0]
-        return next(iter(steps)) if len(steps) == 1 else UNKNOWN
+        return next(iter(steps)) if len(steps) == 1 else UNLABELLED
 
 
 def balanced(examples: Sequence[Example], total: float = 1.0) -> list[Example]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from mmhar.learning.training.batches import UNKNOWN, Batch
+from mmhar.learning.training.batches import UNLABELLED, Batch
 from mmhar.recognition.model import SCENE_PLACES
 from mmhar.recording import Array
 
@@ -32,10 +32,12 @@ def batch_loss(scores: Tensor, batch: Batch) -> Tensor:
     order = _best_order(pooled.detach().cpu().numpy(), batch)
     labels, step_labels = batch.labels[order], batch.step_labels
     if (order != np.arange(len(order))).any():
-        moved = (order != np.arange(len(order)))[:, None] & (step_labels != UNKNOWN)
+        moved = (order != np.arange(len(order)))[:, None] & (step_labels != UNLABELLED)
         step_labels = np.where(moved, labels[:, None], step_labels)
     whole, each = (
-        cross_entropy(said, tensor(true), ignore_index=UNKNOWN, reduction="none", label_smoothing=_SMOOTHING)
+        cross_entropy(
+            said, tensor(true), ignore_index=UNLABELLED, reduction="none", label_smoothing=_SMOOTHING
+        )
         for said, true in ((pooled, labels), (scores.flatten(0, 1), step_labels.ravel()))
     )
     return whole.mean() + 2 * (each.view_as(within).sum(1) * tensor(batch.step_weights)).sum() / within.sum()

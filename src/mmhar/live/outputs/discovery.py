@@ -8,7 +8,7 @@ from typing import Any
 from mmhar.live.addresses import ROOT_TOPIC
 from mmhar.live.names import fingerprint, printable, safe_name
 from mmhar.live.service import SensorEvent, SensorState
-from mmhar.recognition.follower import UNDECIDED
+from mmhar.results import UNKNOWN
 
 FALL_EVENTS = ("fall", "fall_confirmed", "recovered")
 ABSENT = "absent"
@@ -57,7 +57,7 @@ def device_config(topics: Topics, sensor: str, labels: Sequence[str], seats: int
             **more,
         }
 
-    options = list(dict.fromkeys([*labels, UNDECIDED, ABSENT]))  # Any other value would be ignored.
+    options = list(dict.fromkeys([*labels, UNKNOWN, ABSENT]))  # Any other value would be ignored.
     components = {
         "occupancy": entity("binary_sensor", "Occupancy", "occupancy", device_class="occupancy"),
         "head_count": entity("sensor", "Head count", "head_count", state_class="measurement"),
