@@ -53,6 +53,22 @@ def test_class_folders_and_settings(tmp_path):
     assert dataset.options == ReadOptions("x=a,y=2", 20, None, Mount(2, 15))
 
 
+def test_our_own_labels_match_however_they_are_spelt(tmp_path):
+    touch(tmp_path, "Fall/a.csv", "Sit Down+WALK/a.csv", "Wave/a.csv")
+    assert [row.labels for row in load_dataset(tmp_path).rows] == [("fall",), ("sit_down", "walk"), ("Wave",)]
+
+
+def test_a_rows_mount_beats_the_settings_and_yields_to_the_caller(tmp_path):
+    (tmp_path / "manifest.csv").write_text('path,label,Mount\na,fall,"2.45,90"\nb,fall,\n')
+    (tmp_path / "settings.toml").write_text("mount = 1\nframe_rate = 20")
+    dataset = load_dataset(tmp_path)
+    assert list(dataset.files().values()) == [
+        ReadOptions(frame_rate=20, mount=mount) for mount in (Mount(2.45, 90), Mount(1))
+    ]
+    stated = dataset.overridden_by(ReadOptions(mount=Mount(3)))
+    assert {options.mount for options in stated.files().values()} == {Mount(3)}
+
+
 words = st.text("=-@'\",;\nab é", min_size=1, max_size=6).filter(lambda text: text == text.strip())
 
 
@@ -75,6 +91,10 @@ def test_a_written_manifest_reads_back_and_holds_no_formula(tmp_path_factory, la
         ("manifest.csv", "path,label,start_s,end_s\na,b,0,5,2,5", "line 2: has 6 cells"),
         ("manifest.csv", "path,label,start_s,end_s\na,b,3,2", "must come after"),
         ("manifest.csv", "path,label,start_s\na,b,soon", "start_s is 'soon'"),
+        ("manifest.csv", "path,label,mount\na,b,high", "line 2: mount 'high'"),
+        ("manifest.csv", "path;label;mount\na;b;2,45", "decimal comma"),
+        ("manifest.csv", "path,label,mount\na,b,2\na,c,3", "differ in their mount"),
+        pytest.param("settings.toml", "mount = " + "[" * 5000 + "]" * 5000, "nested|recursion", id="deep"),
         ("settings.toml", "framerate = 3", "framerate: unknown setting"),
         ("settings.toml", "frame_rate = -3", "frame rate must be"),
         ("settings.toml", "mount = ", "Invalid value"),

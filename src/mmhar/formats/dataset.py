@@ -7,8 +7,9 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 from unicodedata import normalize
 
 import pydantic
@@ -17,6 +18,8 @@ from mmhar.errors import InputError
 from mmhar.files import replacing
 from mmhar.formats.detection import chunks_of
 from mmhar.formats.options import ReadOptions, parse_mount
+from mmhar.recording import Mount
+from mmhar.results import canonical_label
 
 MANIFEST = "manifest.csv"
 SETTINGS = "settings.toml"
@@ -41,13 +44,33 @@ class Row:
     end_s: float | None = None
     groups: dict[str, str] = field(default_factory=dict, hash=False)  # Such as subject, event or split.
 
+    @property
+    def mount(self) -> Mount | None:
+        """Where the sensor hung, if the manifest's `mount` column says."""
+        return parse_mount(text) if (text := self.groups.get("mount")) else None
+
 
 @dataclass(frozen=True)
 class Dataset:
+    """The rows of a data set, and how its files are read. Read a row's file with `options_of(row)`."""
+
     root: Path
-    options: ReadOptions
+    options: ReadOptions  # From settings.toml.
     rows: tuple[Row, ...]
     unordered: bool = False  # Whether several people's labels may stand in any order.
+    overrides: ReadOptions = field(default_factory=ReadOptions)  # From the caller.
+
+    def options_of(self, row: Row) -> ReadOptions:
+        """The caller's word counts first, then the row's `mount`, then settings.toml."""
+        return self.options.overridden_by(ReadOptions(mount=row.mount)).overridden_by(self.overrides)
+
+    def files(self) -> dict[Path, ReadOptions]:
+        """Each recording once, in the order of the rows, with the options to read it by."""
+        return {row.path: self.options_of(row) for row in self.rows}
+
+    def overridden_by(self, options: ReadOptions) -> Self:
+        """The same rows, with every file read as `options` says."""
+        return replace(self, overrides=self.overrides.overridden_by(options))
 
 
 class _Settings(pydantic.BaseModel, extra="forbid"):
@@ -69,6 +92,7 @@ class _Settings(pydantic.BaseModel, extra="forbid"):
 
 
 def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
+    """List a data set's rows. No recording is opened."""
     root = Path(folder).absolute()
     if not root.is_dir():
         raise InputError(
@@ -86,6 +110,10 @@ def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
             if manifest
             else f"{folder}: holds neither {MANIFEST} nor class folders with recordings in them"
         )
+    mounts: dict[Path, Mount | None] = {}
+    for row in rows:
+        if mounts.setdefault(row.path, row.mount) != row.mount:
+            raise InputError(f"{manifest}: the rows of {row.path.name} differ in their mount")
     return Dataset(root, options, rows, settings.unordered)
 
 
@@ -123,11 +151,14 @@ def _load_settings(path: Path) -> tuple[_Settings, ReadOptions]:
         raise InputError(f"{path}: {problem['loc'][0]}: {cause}") from error
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
+    except RecursionError as error:
+        raise InputError(f"{path}: its brackets are nested too deeply") from error
 
 
 def _labels(name: str, renames: dict[str, str]) -> tuple[str, ...]:
     # macOS spells accents in folder names with other code points than a keyboard does.
-    labels = tuple(normalize("NFC", label.strip()) for label in renames.get(name, name).split("+"))
+    parts = renames.get(name, name).split("+")
+    labels = tuple(canonical_label(normalize("NFC", part.strip())) for part in parts)
     if not all(labels):
         raise InputError(f"the label {name!r} is empty, or has an empty part")
     return labels
@@ -174,14 +205,14 @@ def _manifest_rows(path: Path, renames: dict[str, str]) -> Iterator[Row]:
                     if len(set(filter(None, names))) < len(list(filter(None, names))):
                         raise InputError("two columns have the same name")
                     lines = ([_from_text(cell) for cell in line] for line in reader)
-                    yield from (_row(names, line, path.parent, renames) for line in lines if any(line))
+                    yield from (_row(names, line, path, separator, renames) for line in lines if any(line))
                     return
         except (InputError, csv.Error) as error:
             raise InputError(f"{path}: line {reader.line_num}: {error}") from error
     raise InputError(f"{path}: needs a header row with the columns path and label")
 
 
-def _row(names: list[str], line: list[str], root: Path, renames: dict[str, str]) -> Row:
+def _row(names: list[str], line: list[str], manifest: Path, separator: str, renames: dict[str, str]) -> Row:
     if any(line[len(names) :]):
         raise InputError(f"has {len(line)} cells, but the header has {len(names)}")
     cells = dict.fromkeys(names, "") | dict(zip(names, line, strict=False))
@@ -190,8 +221,15 @@ def _row(names: list[str], line: list[str], root: Path, renames: dict[str, str])
     start_s, end_s = (_seconds(name, cells.get(name, "")) for name in ("start_s", "end_s"))
     if end_s is not None and end_s <= (start_s or 0):
         raise InputError(f"end_s ({end_s:g}) must come after start_s ({start_s or 0:g})")
+    if mount := cells.get("mount"):
+        parse_mount(mount)
+        if separator == ";" and re.fullmatch(r"\d+,\d*[1-9]\d*", mount):
+            raise InputError(
+                f"the mount {mount!r} may hold a decimal comma; write {mount.replace(',', '.')} "
+                f"for a height, or {mount.replace(',', ' ')} for a height and a tilt"
+            )
     groups = {name: value for name, value in cells.items() if name and name not in _OWN_COLUMNS}
-    path = Path(os.path.normpath(root / cells["path"].replace("\\", "/")))
+    path = Path(os.path.normpath(manifest.parent / cells["path"].replace("\\", "/")))
     return Row(path, _labels(cells["label"], renames), start_s, end_s, groups)
 
 

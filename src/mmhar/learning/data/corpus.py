@@ -123,8 +123,8 @@ def _timeline_examples(take: TrackedRecording, rows: list[Row]) -> list[Example]
 
 
 def load_corpus(dataset: Dataset, unordered: bool = False, keep_recordings: bool = False) -> Corpus:
-    paths = list(dict.fromkeys(row.path for row in dataset.rows))
-    loaded = list(each(partial(_load, options=dataset.options, keep=keep_recordings), paths, "threads"))
+    paths = dataset.files()
+    loaded = list(each(partial(_load, keep=keep_recordings), list(paths.items()), "threads"))
     takes = {path: take for path, (take, _) in zip(paths, loaded, strict=True)}
     notes = _summarise([(path.name, said) for path, (_, said) in zip(paths, loaded, strict=True)])
     for row in dataset.rows:
@@ -146,8 +146,8 @@ def load_corpus(dataset: Dataset, unordered: bool = False, keep_recordings: bool
     return Corpus(dataset.root, dataset.rows, takes, frozenset(counts), tuple(notes))
 
 
-def _load(path: Path, options: ReadOptions, keep: bool) -> tuple[TrackedRecording, tuple[str, ...]]:
-    recording = read(path, options)
+def _load(file: tuple[Path, ReadOptions], keep: bool) -> tuple[TrackedRecording, tuple[str, ...]]:
+    recording = read(*file)
     skipped = ("Points that hold NaN or infinity were skipped.",) if recording.origin.skipped_points else ()
     return TrackedRecording.of(recording, keep), (*recording.origin.notes, *skipped)
 
