@@ -6,11 +6,10 @@ import numpy as np
 
 from mmhar.kernels import kernel
 from mmhar.recording import DOPPLER, Array, Recording, X, Y, Z
-
-# Columns that follow a Recording's five in a weighed point.
-WEIGHT = 5  # 1 for a moving point, down to 0 for a return that has always been there.
-MOVEMENT = 6  # The point's share in how active its owner is.
-COLUMNS = 7
+from mmhar.tracking.columns import COLUMNS as COLUMNS
+from mmhar.tracking.columns import DEPRESSION, HEIGHT, HEIGHT_TRUST
+from mmhar.tracking.columns import MOVEMENT as MOVEMENT
+from mmhar.tracking.columns import WEIGHT as WEIGHT
 
 _ECHO_M = 0.36  # Coupling between the antennas, and the radome, give points this near.
 _FARTHEST_M = 100.0
@@ -74,6 +73,8 @@ def _weigh(
                 kept[count, column] = points[row, column]
             kept[count, WEIGHT] = weight
             kept[count, MOVEMENT] = weight * (0.02 + min(speed, 1.0))
+            kept[count, HEIGHT], kept[count, HEIGHT_TRUST] = z, not math.isnan(sensor_height)
+            kept[count, DEPRESSION] = -rise / math.sqrt(x * x + y * y + rise * rise)
             xyz[count, X], xyz[count, Y], xyz[count, Z] = x, y, z
             rows[count], point_times[count] = row, now
             count += 1

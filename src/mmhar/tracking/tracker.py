@@ -1,6 +1,7 @@
 """Following several people through frames of points."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _CHANGES_PER_FRAME = 6  # A frame starts at most 3 tracks, and each enters and e
 class Tracked:
     """A piece of a recording, less its antenna echo, with each point's owner."""
 
-    points: Array  # (n, clutter.COLUMNS) float32
+    points: Array  # (n, columns.COLUMNS) float32
     times: Array  # (n,) seconds
     serials: Array  # (n,) the track of each point, or 0; a track has one before it is known as a person
     people: Array  # (n,) the person of each point as known at that frame, or 0
@@ -46,6 +47,14 @@ class Tracker:
         state = self._ghost_weights, self.tracks, self.clock
         logged = follow(points, offsets, times, clusters, *state, changes, serials, people)
         return Tracked(points, point_times, serials, people, rows, changes[:logged])
+
+    def snapshot(self) -> dict[str, Any]:
+        """What has been learned about the room, as plain JSON values. People are not part of it."""
+        return {"version": 1, "density": float(self.clock["density"][0])}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Start from an earlier `snapshot`. Call it before the first `push`."""
+        self.clock["density"] = snapshot.get("density", 0.0)
 
     def tell_rest(self, rest_by_person: dict[int, int]) -> None:
         """Say who is seated or has fallen. From points alone, a fall can look like walking out of sight."""
