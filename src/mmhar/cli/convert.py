@@ -8,6 +8,7 @@ import typer
 
 from mmhar.cli.console import say
 from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
+from mmhar.cli.shared_options import Overwrite
 from mmhar.errors import InputError
 from mmhar.files import check_output
 
@@ -25,6 +26,7 @@ def convert(
     frame_rate: FrameRate = None,
     axes: Axes = None,
     mount: MountOption = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Save a recording in the native format (Parquet), or as a plain table."""
     from mmhar.formats import read_pieces, write_pieces
@@ -34,7 +36,7 @@ def convert(
     target = target or output
     if not target:
         raise InputError(f"name the file to write, as in: mmhar convert {source} {source.stem}.parquet")
-    check_output(target, inputs=[source])
+    check_output(target, inputs=[source], overwrite=overwrite)
     totals = {"frames": 0, "points": 0, "damaged frames": 0, "unreadable points left out": 0}
     notes: dict[str, None] = {}
 

@@ -8,7 +8,7 @@ from mmhar.cli import shared_options as shared
 from mmhar.cli.console import JsonFlag, print_json, print_table, say, say_if_compiling, stdout
 from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 from mmhar.errors import InputError
-from mmhar.files import check_output
+from mmhar.files import PAGE, check_output
 from mmhar.views.wording import clock, percent
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ def recognize(
     mount: MountOption = None,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
+    overwrite: shared.Overwrite = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Say who is in each recording and what they do."""
@@ -49,7 +50,8 @@ def recognize(
     from mmhar.recognition.model import load_model
 
     if report:
-        check_output(report, inputs=map(Path, paths))
+        inputs = [Path(name) for name in (*paths, model, site) if name]
+        check_output(report, inputs, kind=PAGE, overwrite=overwrite)
     work = FileRecognizer(
         load_model(shared.model_path(model)), read_options(columns, frame_rate, axes, mount)
     )

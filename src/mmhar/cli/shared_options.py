@@ -26,6 +26,9 @@ Updates = Annotated[
 ]
 Device = Annotated[str, typer.Option(help="Where PyTorch trains: auto, cpu, cuda, cuda:1...")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Workers at once; by default one a core.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the file to write, even if it is not earlier output.")
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the work on the Dask cluster with this scheduler.")
 ]
