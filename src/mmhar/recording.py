@@ -19,6 +19,7 @@ CHANNELS = ("x", "y", "z", "doppler", "snr")
 X, Y, Z, DOPPLER, SNR = range(5)
 MAX_POINTS_PER_FRAME = 20_000
 CROWDED_FRAME = f"a frame has over {MAX_POINTS_PER_FRAME:,} points, which is the limit"
+NO_POINT_CLOUD = "No point cloud was recorded"  # Starts the note of a file that cannot show an empty room.
 PAUSE_S = 2.0  # A longer gap between frames is a pause in capture, not a slow frame rate.
 
 

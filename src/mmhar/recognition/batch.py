@@ -9,7 +9,7 @@ from mmhar.errors import InputError
 from mmhar.formats import ReadOptions, read_pieces
 from mmhar.recognition.model import Model
 from mmhar.recognition.recognizer import Recognizer
-from mmhar.recording import DOPPLER
+from mmhar.recording import DOPPLER, NO_POINT_CLOUD
 from mmhar.results import Result
 from mmhar.room import Room
 
@@ -49,7 +49,7 @@ class FileRecognizer:
             skipped, damaged = skipped + piece.origin.skipped_points, damaged + piece.origin.damaged_frames
             doppler = piece.points[:, DOPPLER]
             slowest, fastest = doppler.min(initial=slowest), doppler.max(initial=fastest)
-        if not points:
+        if not points and any(note.startswith(NO_POINT_CLOUD) for note in notes):
             raise InputError(" ".join(["no frame holds any points.", *notes]))
         if slowest == fastest:
             self.model.check_channels(("x", "y", "z"))

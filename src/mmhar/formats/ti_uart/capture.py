@@ -11,10 +11,10 @@ from mmhar.formats.options import ASSUMED_RATE_HZ, ReadOptions
 from mmhar.formats.ti_uart.config import PEOPLE_TRACKING_PERIOD_S, config_beside
 from mmhar.formats.ti_uart.decoder import UartDecoder
 from mmhar.formats.ti_uart.packets import MAX_PACKET_BYTES
-from mmhar.recording import CROWDED_FRAME, Recording
+from mmhar.recording import CROWDED_FRAME, NO_POINT_CLOUD, Recording
 
 NO_POINT_CLOUD_NOTE = (
-    "No point cloud was recorded: the frames are sound, but none has a point TLV. Either the configuration "
+    f"{NO_POINT_CLOUD}: the frames are sound, but none has a point TLV. Either the configuration "
     "turns points off (see its guiMonitor line), the firmware sends none, or nothing moved."
 )
 _BLOCK_BYTES = 1 << 22

@@ -13,12 +13,12 @@ from mmhar.formats.detection import chunks_of
 from mmhar.formats.frame_times import FrameClock
 from mmhar.formats.options import ReadOptions
 from mmhar.formats.ti_uart.config import parse_config
-from mmhar.recording import CHANNELS, Array, Mount, Origin, Recording
+from mmhar.recording import CHANNELS, NO_POINT_CLOUD, Array, Mount, Origin, Recording
 
 FORMAT = "TI visualizer JSON"
 _ANGLE_STEP = 0.01  # Radians: People Tracking firmware sends whole multiples of it.
 _MODIFIED_NOTE = (
-    "No point cloud was recorded: the frames hold no pointCloud, as when the visualizer's writer has been "
+    f"{NO_POINT_CLOUD}: the frames hold no pointCloud, as when the visualizer's writer has been "
     "changed or the configuration turns points off. Record with TI's own visualizer, or save the UART bytes."
 )
 
