@@ -7,8 +7,8 @@ import pytest
 from blobs import blob_scene, doing
 
 from mmhar import InputError, Recognizer
-from mmhar.recognition.features.describer import describe
-from mmhar.recognition.model import DIGEST_LENGTH, Model, digest, load_model
+from mmhar.recognition.features.describer import POINT_WIDTH, POINTS_FROM, describe
+from mmhar.recognition.model import DIGEST_KEY, DIGEST_LENGTH, SETTINGS_KEY, Model, digest, load_model
 
 STORED = Path(__file__).parent / "stored"
 
@@ -53,3 +53,32 @@ def test_features_are_those_that_stored_models_learned(kind):
     times = np.arange(200) // 10 * 0.055 + 0.6 * (np.arange(200) >= 120)
     rows = describe(kind, points, times, 0.0, 2.0)
     assert rows == pytest.approx(np.load(STORED / f"format1_{kind}.npy"), abs=1e-4)
+
+
+def relabelled(model, labels):
+    settings = model.settings.model_copy(update={"labels": labels})
+    graph = onnx.load_from_string(model.content)
+    entries = {entry.key: entry.value for entry in graph.metadata_props}
+    del entries[DIGEST_KEY]
+    onnx.helper.set_model_props(graph, entries | {SETTINGS_KEY: settings.model_dump_json()})
+    seal = onnx.ModelProto()
+    onnx.helper.set_model_props(seal, {DIGEST_KEY: "0" * DIGEST_LENGTH})
+    body = (graph.SerializeToString() + seal.SerializeToString())[:-DIGEST_LENGTH]
+    return Model(body + digest(body))
+
+
+def test_a_stored_model_with_two_spellings_of_a_label_has_one_label_with_both_their_chances():
+    plain = load_model()
+    spelt = {"sit_down": "Sit-Down", "other": "Fall"}
+    model = relabelled(plain, tuple(spelt.get(label, label) for label in plain.labels))
+    assert model.labels == tuple(label for label in plain.labels if label != "other")
+    features = np.random.default_rng(0).normal(0, 0.3, (1, 20, plain.width)).astype(np.float32)
+    before, after = (np.exp(one.run(features, one.initial_state())[0][0, :, :-1]) for one in (plain, model))
+    before[:, plain.labels.index("fall")] += before[:, plain.labels.index("other")]
+    assert after == pytest.approx(np.delete(before, plain.labels.index("other"), axis=1), rel=1e-4)
+
+
+def test_a_model_chooses_how_many_points_a_step_it_gets():
+    points = np.random.default_rng(0).normal((0, 2, 1, 0, 0, 1, 1), 0.1, (100, 7)).astype(np.float32)
+    (row,) = describe("points", points, np.zeros(100), 0.0, 0.0, points_per_step=64)
+    assert row[POINTS_FROM:].reshape(-1, POINT_WIDTH)[:, -1].tolist() == [1] * 64

@@ -12,8 +12,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mmhar.errors import InputError
 from mmhar.files import replacing
-from mmhar.recognition.features.describer import WIDTHS, FeatureKind
+from mmhar.recognition.features.describer import POINT_COUNT, FeatureKind, width_of
 from mmhar.recording import Array
+from mmhar.results import canonical_label
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read on import; without it, some builds report home.
 import onnxruntime
@@ -33,10 +34,16 @@ class ModelSettings(BaseModel, frozen=True):
     channels: tuple[str, ...]  # Those that a recording must have.
     knows_doppler: bool = True  # If it never saw Doppler, a recording's is hidden from it.
     features: FeatureKind
+    points_per_step: int = Field(POINT_COUNT, ge=1, le=1024)  # For features of the kind "points".
     look_ahead_steps: int = Field(ge=0, le=100)  # An output describes the step this far back.
     timeline: bool = False  # Whether it learned postures and actions moment by moment.
     scene: bool = False  # Whether a label describes everyone together.
     provenance: dict[str, Any] = {}
+
+    @property
+    def width(self) -> int:
+        """How many features a step has."""
+        return width_of(self.features, self.points_per_step)
 
     @property
     def outputs(self) -> int:
@@ -67,8 +74,13 @@ class Model:
             raise InputError(f"{name}: unknown model settings; it may need a newer mmhar") from error
         if self.settings.format_version > FORMAT_VERSION:
             raise InputError(f"{name}: model format {self.settings.format_version} needs a newer mmhar")
-        self.labels = self.settings.labels
-        self.width = WIDTHS[self.settings.features]
+        # The label of each of the graph's outputs. Two may be spellings of one, such as `Fall` and `fall`.
+        self.output_labels = tuple(
+            "+".join(map(canonical_label, one.split("+"))) for one in self.settings.labels
+        )
+        self.labels = tuple(dict.fromkeys(self.output_labels))
+        self.settings = self.settings.model_copy(update={"labels": self.labels})
+        self.width = self.settings.width
         self._state_shape = self._session.get_inputs()[1].shape[1:]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -89,7 +101,14 @@ class Model:
     def run(self, features: Array, state: Array) -> tuple[Array, Array]:
         """(people, steps, width) features give (people, steps, outputs) scores, and the next state."""
         scores, state = self._session.run(["scores", "next_state"], {"features": features, "state": state})
-        return scores, state
+        return (scores if len(self.labels) == len(self.output_labels) else self._merged(scores)), state
+
+    def _merged(self, scores: Array) -> Array:
+        """Scores in which each label has the summed probability of all its spellings."""
+        by_place = scores[..., :-1].reshape(*scores.shape[:2], -1, len(self.output_labels))
+        spelt = np.array(self.output_labels)
+        merged = [np.logaddexp.reduce(by_place[..., spelt == label], axis=-1) for label in self.labels]
+        return np.concatenate([np.stack(merged, -1).reshape(*scores.shape[:2], -1), scores[..., -1:]], -1)
 
     def check_channels(self, channels: tuple[str, ...]) -> None:
         if missing := [name for name in self.settings.channels if name not in channels]:

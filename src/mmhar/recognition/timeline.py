@@ -45,7 +45,7 @@ class Timeline:
         self._pooled = np.zeros(settings.outputs)
 
     def decode(self, scores: Array, seen: Array) -> list[list[float]]:
-        """The (label, probability) of each step that is now settled; give each to `extend`."""
+        """Each step that is now settled: its label, that label's probability, then every label's."""
         if self._keep_history:
             salience = scores[:, -1].astype(np.float64)
             self._pooled[:-1] += salience @ scores[:, :-1]

@@ -65,7 +65,7 @@ class Decoder:
         self._steps = 0
 
     def push(self, scores: Array, seen: Array) -> Array:
-        """(steps, 2): the label and its probability for each step that these scores settle."""
+        """A row for each step that these scores settle: its label, that label's probability, then every label's."""
         settled = _decode(
             scores,
             seen,
@@ -83,7 +83,7 @@ class Decoder:
     def flush(self) -> Array:
         places = np.arange(max(self._steps - DELAY_STEPS, 0), self._steps) % (DELAY_STEPS + 1)
         labels = self._states[self._paths[self._totals.argmax(), places]]
-        return np.column_stack([labels, self._probabilities[places, labels]])
+        return np.column_stack([labels, self._probabilities[places, labels], self._probabilities[places]])
 
 
 @kernel
@@ -98,7 +98,7 @@ def _decode(
     paths: Array,
     probabilities: Array,
 ) -> Array:
-    settled = np.empty((len(scores), 2))
+    settled = np.empty((len(scores), 2 + probabilities.shape[1]))
     count = 0
     new_totals, new_paths = np.empty(len(states)), np.empty(paths.shape, np.int64)
     for step in range(len(scores)):
@@ -144,5 +144,7 @@ def _decode(
         if due:
             label = states[paths[best, oldest]]
             settled[count, 0], settled[count, 1] = label, probabilities[oldest, label]
+            for other in range(len(chances)):
+                settled[count, 2 + other] = probabilities[oldest, other]
             count += 1
     return settled[:count]

@@ -9,7 +9,7 @@ import numpy as np
 
 from mmhar.learning.data.examples import CLIP_S, Example
 from mmhar.learning.training.augmentation import distort, mirrored_label, narrow_view
-from mmhar.recognition.features.describer import PAST_END, STEP_S, WIDTHS, describe, step_of
+from mmhar.recognition.features.describer import PAST_END, STEP_S, describe, step_of
 from mmhar.recognition.model import ModelSettings, scene_place
 from mmhar.recording import Array
 from mmhar.results import OTHER, POSTURES
@@ -67,7 +67,7 @@ class Sampler:
             )
             size += len(drawn[-1].people)
         batch = Batch(
-            np.zeros((size, steps + settings.look_ahead_steps, WIDTHS[settings.features]), np.float32),
+            np.zeros((size, steps + settings.look_ahead_steps, settings.width), np.float32),
             np.zeros(size, np.int64),
             np.full(size, UNLABELLED),
             np.full((size, steps), UNLABELLED),
@@ -104,7 +104,9 @@ class Sampler:
             )
             # A track starts with a point; a window starts wherever it is cut.
             first_s = times[0] if len(times) and not windowed else start_s * stretch
-            rows = describe(settings.features, points, times, first_s, end_s * stretch)[:steps]
+            rows = describe(
+                settings.features, points, times, first_s, end_s * stretch, settings.points_per_step
+            )[:steps]
             batch.features[row, : len(rows)] = rows
             batch.features[row, len(rows) :, PAST_END] = 1
             batch.lengths[row] = len(rows)

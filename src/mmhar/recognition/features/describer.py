@@ -25,7 +25,8 @@ PAST_END = 0  # 1 in the rows that follow a person's last, which flush the netwo
 FRESHNESS = 1  # 1 where the step has points, falling to 0 where a row is no longer repeated.
 _COMMON = 9
 
-# A "points" row goes on with POINT_COUNT of (along, across, up, doppler, 1); spare ones are all 0.
+# A "points" row goes on with (along, across, up, doppler, 1) for each of its points, POINT_COUNT unless a
+# model asks for another number; spare ones are all 0.
 POINTS_FROM, POINT_COUNT, POINT_WIDTH = _COMMON, 24, 5
 
 # A "statistics" row goes on with moments of all points and of fast ones, extremes, and histograms.
@@ -46,6 +47,11 @@ WIDTHS: dict[FeatureKind, int] = {
 _CENTRE_X, _CENTRE_Y, _CENTRE_Z, _LEVEL, _LEVEL_AGE, _USUAL_PULL, _USUAL_COUNT, _IDLE, _ROW = range(9)
 
 
+def width_of(kind: FeatureKind, points_per_step: int = POINT_COUNT) -> int:
+    """How many numbers a row has."""
+    return POINTS_FROM + points_per_step * POINT_WIDTH if kind == "points" else WIDTHS[kind]
+
+
 def step_of(time_s: float) -> int:
     return math.floor(time_s / STEP_S + _STEP_PHASE)
 
@@ -57,10 +63,10 @@ def end_of(step: int) -> float:
 class Describer:
     """Turns one person's points into rows, a stretch of steps at a time."""
 
-    def __init__(self, kind: FeatureKind, first_step: int) -> None:
+    def __init__(self, kind: FeatureKind, first_step: int, points_per_step: int = POINT_COUNT) -> None:
         self.next_step = first_step
         self._as_points = kind == "points"
-        self._memory = np.zeros(_ROW + WIDTHS[kind])
+        self._memory = np.zeros(_ROW + width_of(kind, points_per_step))
 
     def advance(
         self, points: Array, times: Array, serials: Array, serial: int, stop_step: int
@@ -70,10 +76,19 @@ class Describer:
         return _describe(points, times, serials, serial, first, self.next_step, self._as_points, self._memory)
 
 
-def describe(kind: FeatureKind, points: Array, times: Array, start_s: float, end_s: float) -> Array:
+def describe(
+    kind: FeatureKind,
+    points: Array,
+    times: Array,
+    start_s: float,
+    end_s: float,
+    points_per_step: int = POINT_COUNT,
+) -> Array:
     """All the rows of one person whose first and last frames are at `start_s` and `end_s`."""
     everyone = np.zeros(len(points), np.int64)
-    return Describer(kind, step_of(start_s)).advance(points, times, everyone, 0, step_of(end_s) + 1)[0]
+    return Describer(kind, step_of(start_s), points_per_step).advance(
+        points, times, everyone, 0, step_of(end_s) + 1
+    )[0]
 
 
 def ending(width: int, steps: int) -> Array:
@@ -187,7 +202,7 @@ def _centre(body: Array, frames: int, memory: Array, row: Array) -> None:
 
 @kernel
 def _sample(body: Array, row: Array) -> None:
-    taken = min(len(body), POINT_COUNT)
+    taken = min(len(body), (len(row) - POINTS_FROM) // POINT_WIDTH)
     for place in range(taken):
         for column in range(4):
             row[POINTS_FROM + place * POINT_WIDTH + column] = body[place * len(body) // taken, column]
