@@ -65,7 +65,7 @@ class Decoder:
         self._steps = 0
 
     def push(self, scores: Array, seen: Array) -> Array:
-        """A row for each step that these scores settle: its label, that label's probability, then every label's."""
+        """For each step that these scores settle: its label, its probability, then every label's."""
         settled = _decode(
             scores,
             seen,
