@@ -19,7 +19,9 @@ POSTURES_AROUND = {
     "pick_up": ("standing", "standing"),
 } | {posture: (posture, posture) for posture in POSTURES}
 
-EventType = Literal["entered", "left", "fall", "fall_confirmed", "recovered"]
+AlarmType = Literal["fall", "on_floor"]
+EventType = Literal["entered", "left", "fall", "fall_confirmed", "on_floor", "recovered", "cleared"]
+Place = tuple[float, float, float]  # x, y, z
 
 
 def canonical_label(label: str) -> str:
@@ -49,8 +51,28 @@ class Event:
     type: EventType
     person: int
     time_s: float
+    alarm: int | None = None  # The id of the alarm that this raises, confirms or ends.
 
     def to_dict(self) -> dict[str, Any]:
+        """As JSON holds it; only an alarm's events have the key `alarm`."""
+        return _rounded({key: value for key, value in asdict(self).items() if value is not None})
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """Someone is down at this place, until they are seen to get up from it or a person clears the alarm."""
+
+    id: int
+    type: AlarmType
+    person: int
+    x: float
+    y: float
+    z: float
+    since_s: float  # When it was raised; below 0 if it was restored from before the first frame.
+    confirmed: bool  # Whether they have stayed down. An `on_floor` alarm is confirmed from the start.
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON holds it."""
         return _rounded(asdict(self))
 
 
@@ -104,7 +126,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Presence:
-    """A person who is there now. `down` holds from their `fall` until `recovered`."""
+    """A person who is there now. `down` holds for as long as they have an alarm."""
 
     id: int
     x: float
@@ -117,12 +139,13 @@ class Presence:
 
 @dataclass(frozen=True)
 class Update:
-    """What one `Recognizer.push` found: who is there after its last frame, and the events it raised."""
+    """What one `Recognizer.push` found: the events it raised, and the people and alarms after it."""
 
     time_s: float
     people: tuple[Presence, ...]
     events: tuple[Event, ...]
     owners: Array = field(compare=False, repr=False)  # (points,) int32: each pushed point's person, or 0
+    alarms: tuple[Alarm, ...] = ()  # Oldest first. Each one's person is among `people`.
 
 
 def _rounded(values: dict[str, Any]) -> dict[str, Any]:

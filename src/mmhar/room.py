@@ -27,12 +27,19 @@ class Zone:
         low, high = zip(self.x, self.y, self.z, strict=True)
         return np.asarray(((xyz >= low) & (xyz <= high)).all(axis=1))
 
+    def holds(self, x: float, y: float, z: float) -> bool:
+        """Whether one place lies in the box."""
+        return self.x[0] <= x <= self.x[1] and self.y[0] <= y <= self.y[1] and self.z[0] <= z <= self.z[1]
+
 
 @dataclass(frozen=True)
 class Room:
+    """Where people can be, where they lie down on purpose, and which places have names."""
+
     bounds: Zone | None = None  # Points outside are dropped, which removes ghosts behind walls.
     exclusion_zones: tuple[Zone, ...] = ()  # Points inside are dropped: a fan, a curtain.
     rest_zones: tuple[Zone, ...] = ()  # Going down here, as onto a bed, is no fall.
+    zones: tuple[Zone, ...] = ()  # Named places, to say where people are. They change no result.
 
     def admits(self, xyz: Array) -> Array:
         """For each row of (n, 3) positions, whether a point there may belong to a person."""
@@ -42,4 +49,10 @@ class Room:
         return keep
 
     def is_rest_place(self, x: float, y: float, z: float) -> bool:
-        return any(zone.contains(np.array([[x, y, z]]))[0] for zone in self.rest_zones)
+        """Whether lying here is no cause for alarm."""
+        return any(zone.holds(x, y, z) for zone in self.rest_zones)
+
+    def zones_at(self, x: float, y: float, z: float) -> tuple[str, ...]:
+        """The names of the zones, and of the named rest zones, that hold this place."""
+        named = (zone for zone in (*self.zones, *self.rest_zones) if zone.name)
+        return tuple(dict.fromkeys(zone.name for zone in named if zone.holds(x, y, z)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mmhar.recognition.clock import Clock
+from mmhar.recognition.fall_decision import FallDecision
 from mmhar.recognition.falls import FallWatch
 from mmhar.recognition.features.describer import FRESHNESS, STEP_S, Describer, end_of, ending, step_of
 from mmhar.recognition.model import Model
@@ -36,6 +37,7 @@ class Follower:
         self.describer = Describer(settings.features, step_of(born))
         self.timeline = Timeline(settings, step_of(born), context.keep_history)
         self.state = context.model.initial_state()
+        self._decision = FallDecision(settings.labels)
         self._falls = FallWatch(context.confirm_fall_s)
         self._centre = [0.0, 0.0, 0.0]
         self._centres: list[Array] = []
@@ -77,6 +79,7 @@ class Follower:
     def _settle(self, step: list[float], centre: list[float], time: float, events: list[Event]) -> None:
         context = self._context
         activity = self.timeline.label(step[0])
+        place = self._decision.step(activity, step[2:], (centre[0], centre[1], centre[2]))
         if activity != "fall":
             self._resting = False
         elif not self._falls.down and (self._resting or context.room.is_rest_place(*centre)):
@@ -85,9 +88,11 @@ class Follower:
         run = self.timeline.extend(activity, step[1])
         if activity in ACTIONS:
             self._last_action = activity
-        if run and (self._falls.down or activity == "fall"):
+        fell = place is not None and not self._falls.down and not context.room.is_rest_place(*place)
+        if run and (self._falls.down or fell):
             now_s = context.clock.real(max(time, self._entered))
-            if kind := self._falls.step(run.activity, run.seconds - STEP_S, centre[2], now_s):
+            doing = ("fall", 0.0) if fell else (run.activity, run.seconds - STEP_S)
+            if kind := self._falls.step(*doing, centre[2], now_s):
                 events.append(Event(kind, self.person, now_s))
 
     @property
