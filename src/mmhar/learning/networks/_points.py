@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mmhar.learning.networks._recurrent import Recurrent
-from mmhar.recognition.features.describer import POINT_COUNT, POINT_WIDTH, POINTS_FROM
+from mmhar.recognition.features.describer import POINT_WIDTH, POINTS_FROM
 
 # From the person's centre to the outermost cells: along the line of sight, across it, and up.
 _REACH_M = (0.6, 0.7, 1.1)
@@ -12,7 +12,7 @@ _SHAPE_WIDTH = 48
 
 
 class OverPoints(Recurrent):
-    """Subclasses define `describe`, which gives `described` numbers for each step."""
+    """A network over raw points. `describe` turns a step's points into `described` numbers for an LSTM."""
 
     features = "points"
 
@@ -22,11 +22,12 @@ class OverPoints(Recurrent):
         self.standardise = nn.BatchNorm1d(self.lstm.input_size)
 
     def describe(self, points: Tensor) -> Tensor:
-        """(steps, POINT_COUNT, 5) of along, across, up, Doppler and presence, to (steps, described)."""
+        """(steps, points_per_step, 5) of along, across, up, Doppler and presence, to (steps, described)."""
         raise NotImplementedError
 
     def embed(self, steps: Tensor) -> Tensor:
-        shape = self.condense(self.describe(steps[:, POINTS_FROM:].reshape(-1, POINT_COUNT, POINT_WIDTH)))
+        points = steps[:, POINTS_FROM:].reshape(-1, self.points_per_step, POINT_WIDTH)
+        shape = self.condense(self.describe(points))
         # Points are centred on the person, so only the common features show that they travel.
         return self.standardise(torch.cat([steps[:, :POINTS_FROM], shape], dim=1))
 

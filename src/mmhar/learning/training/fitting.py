@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mmhar.errors import InputError
 from mmhar.learning import networks
@@ -11,6 +11,9 @@ from mmhar.learning.data.examples import CLIP_S, Example
 from mmhar.learning.training.batches import STEPS_IN_BATCH, Batch, Sampler
 from mmhar.recognition.features.describer import STEP_S
 from mmhar.recognition.model import Model, ModelSettings
+
+if TYPE_CHECKING:
+    from mmhar.learning.network import Network
 
 # Wraps the batches and their number, to show how far training has come.
 Progress = Callable[[Iterable[Batch], int], Iterable[Batch]]
@@ -25,7 +28,7 @@ _FINE_TUNING_PACE = 0.4
 class Recipe:
     """How to train. The defaults serve every data set."""
 
-    architecture: str | None = None  # By default the parent's, or else the default one.
+    architecture: "networks.Choice | None" = None  # By default the parent's, or else the default one.
     parent: Model | None = None  # The model to fine-tune.
     scene: bool = False
     window_s: float | None = None
@@ -35,9 +38,16 @@ class Recipe:
     radar_variety: float = 0.05  # How often an example mimics each trait of another radar.
 
     def __post_init__(self) -> None:
-        networks.architecture(self.architecture_name)
-        if self.parent and self.architecture_name != self.parent.settings.architecture:
-            raise InputError(f"--arch: {self.parent.name} is a {self.parent.settings.architecture} model")
+        made_with = self.parent.settings.architecture if self.parent else None
+        # A model file never chooses code to run: a network of the user's own must be named again.
+        if self.parent and self.architecture is None and made_with not in networks.names():
+            raise InputError(f"--from {self.parent.name}: was trained with {made_with}; give that as --arch")
+        object.__setattr__(self, "architecture", self.network)  # So that a file is run only once.
+        if self.parent and (
+            (made_with in networks.names() and self.architecture_name != made_with)
+            or self.parent.settings.model_copy(update=self.network.input_settings()) != self.parent.settings
+        ):
+            raise InputError(f"--arch: {self.parent.name} is a {made_with} model")
         if self.parent and (self.scene or self.parent.settings.scene):
             raise InputError("--from: scene models cannot be fine-tuned, or made by fine-tuning")
         if self.updates is not None and self.updates < 10:
@@ -47,10 +57,24 @@ class Recipe:
         resolve_device(self.device)
 
     @property
+    def network(self) -> "type[Network]":
+        """The class to train."""
+        inherited = self.parent.settings.architecture if self.parent else networks.DEFAULT
+        return networks.architecture(self.architecture or inherited)
+
+    @property
     def architecture_name(self) -> str:
-        return self.architecture or (self.parent.settings.architecture if self.parent else networks.DEFAULT)
+        """What models and tables call the network."""
+        return networks.name_of(self.network)
+
+    def check_network(self) -> bool:
+        """Refuse a network that could not run live. False if that can only be told once it is trained."""
+        from mmhar.learning.training.preflight import check_architecture
+
+        return check_architecture(self.network)
 
     def describe(self) -> dict[str, Any]:
+        """The settings, as they are kept with a model or its scores."""
         return {
             "arch": self.architecture_name,
             "from": self.parent and self.parent.short_name,
@@ -62,6 +86,7 @@ class Recipe:
 
 
 def resolve_device(name: str) -> str:
+    """The PyTorch device that `--device` stands for."""
     import torch
 
     if name == "auto":
@@ -74,6 +99,7 @@ def resolve_device(name: str) -> str:
 
 
 def default_updates(examples: Sequence[Example]) -> int:
+    """Batches to learn from, in proportion to the data."""
     steps = sum(example.clips * len(example.people) for example in examples) * CLIP_S / STEP_S
     return min(max(round(_EPOCHS * steps / STEPS_IN_BATCH), _FEWEST_UPDATES), _MOST_UPDATES)
 
@@ -82,15 +108,12 @@ def fit(examples: Sequence[Example], recipe: Recipe, progress: Progress | None =
     """Train on weighted examples. `facts` are the fields of ModelSettings that come from the data."""
     import torch
 
+    from mmhar.learning.training.preflight import check_network
     from mmhar.learning.training.storage import inherit, to_model
 
-    architecture = networks.architecture(recipe.architecture_name)
+    architecture, checked = recipe.network, recipe.check_network()
     settings = ModelSettings(
-        architecture=recipe.architecture_name,
-        features=architecture.features,
-        look_ahead_steps=architecture.look_ahead_steps,
-        scene=recipe.scene,
-        **facts,
+        architecture=recipe.architecture_name, scene=recipe.scene, **architecture.input_settings(), **facts
     )
     updates = recipe.updates or default_updates(examples)
     batches = Sampler(examples, settings, recipe.window_s, recipe.radar_variety, recipe.seed).batches(updates)
@@ -102,6 +125,8 @@ def fit(examples: Sequence[Example], recipe: Recipe, progress: Progress | None =
         pace = _FINE_TUNING_PACE if recipe.parent else 1.0
         shown = progress(batches, updates) if progress else batches
         network.fit(shown, updates, resolve_device(recipe.device), pace)
+    if not checked and recipe.architecture_name not in networks.names():
+        check_network(network)
     made = {"mmhar": version("mmhar"), "parameters": network.parameter_count(), "updates": updates}
     provenance = settings.provenance | recipe.describe() | made
     return to_model(network, settings.model_copy(update={"provenance": provenance}))

@@ -21,6 +21,7 @@ from mmhar.recognition.model import (
 
 
 def to_model(network: Network, settings: ModelSettings) -> Model:
+    """The network's graph, settings and weights, sealed with a checksum."""
     graph = network.to_onnx()
     # The graph's own weights are folded for speed, so fine-tuning needs the originals.
     weights = io.BytesIO()
@@ -46,8 +47,12 @@ def inherit(network: Network, parent: Model, labels: tuple[str, ...]) -> None:
     if "head.weight" not in weights:
         raise InputError(f"{parent.name}: a {parent.settings.architecture} model cannot be fine-tuned")
     shared = [label for label in labels if label in parent.labels]
-    for name in ("head.weight", "head.bias"):
-        grown = network.state_dict()[name].clone()
-        grown[[*map(labels.index, shared), -1]] = weights[name][[*map(parent.labels.index, shared), -1]]
-        weights[name] = grown
-    network.load_state_dict(weights)
+    ours, theirs = ([*map(own.index, shared), -1] for own in (labels, parent.output_labels))
+    try:
+        for name in {"head.weight", "head.bias"} & weights.keys():
+            grown = network.state_dict()[name].clone()
+            grown[ours] = weights[name][theirs]
+            weights[name] = grown
+        network.load_state_dict(weights)
+    except (RuntimeError, KeyError) as error:
+        raise InputError(f"{parent.name}: its weights do not fit the network given as --arch") from error
