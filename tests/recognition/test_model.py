@@ -36,7 +36,7 @@ def test_a_damaged_model_is_named(tmp_path, damage, cause):
 
 
 def test_a_later_format_asks_for_a_newer_mmhar():
-    body = load_model().content[:-DIGEST_LENGTH].replace(b'"format_version":1', b'"format_version":2')
+    body = load_model().content[:-DIGEST_LENGTH].replace(b'"format_version":1', b'"format_version":3')
     with pytest.raises(InputError, match="newer mmhar"):
         Model(body + digest(body))
 

@@ -19,10 +19,11 @@ from mmhar.results import canonical_label
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read on import; without it, some builds report home.
 import onnxruntime
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SETTINGS_KEY, WEIGHTS_KEY, DIGEST_KEY = "mmhar.settings", "mmhar.weights", "mmhar.sha256"
 DIGEST_LENGTH = 64  # The file ends with the SHA-256, in hex, of all that comes before.
 MAX_MODEL_BYTES = 256 << 20
+SMOOTHING_STEPS = 3  # A fall is raised by the mean of so many logits in a row.
 MAX_SCENE_PEOPLE = 4
 SCENE_PLACES = MAX_SCENE_PEOPLE * (MAX_SCENE_PEOPLE + 1) // 2  # The 1st of 1, the 1st of 2, the 2nd of 2...
 
@@ -38,6 +39,8 @@ class ModelSettings(BaseModel, frozen=True):
     look_ahead_steps: int = Field(ge=0, le=100)  # An output describes the step this far back.
     timeline: bool = False  # Whether it learned postures and actions moment by moment.
     scene: bool = False  # Whether a label describes everyone together.
+    # If set, the network also says whether the person has just fallen, and a fall needs this probability.
+    fall_threshold: float | None = Field(None, gt=0, lt=1)
     provenance: dict[str, Any] = {}
 
     @property
@@ -47,8 +50,13 @@ class ModelSettings(BaseModel, frozen=True):
 
     @property
     def outputs(self) -> int:
-        """A score for each label (in a scene model, for each place too), then the step's salience."""
-        return len(self.labels) * (SCENE_PLACES if self.scene else 1) + 1
+        """A score for each label (in a scene model, for each place too), then the extras."""
+        return len(self.labels) * (SCENE_PLACES if self.scene else 1) + self.extras
+
+    @property
+    def extras(self) -> int:
+        """The last outputs: the logit of having just fallen, if there is a threshold; the step's salience."""
+        return 1 if self.fall_threshold is None else 2
 
 
 class Model:
@@ -105,10 +113,11 @@ class Model:
 
     def _merged(self, scores: Array) -> Array:
         """Scores in which each label has the summed probability of all its spellings."""
-        by_place = scores[..., :-1].reshape(*scores.shape[:2], -1, len(self.output_labels))
+        by_label, extras = np.split(scores, [-self.settings.extras], axis=-1)
+        by_place = by_label.reshape(*scores.shape[:2], -1, len(self.output_labels))
         spelt = np.array(self.output_labels)
         merged = [np.logaddexp.reduce(by_place[..., spelt == label], axis=-1) for label in self.labels]
-        return np.concatenate([np.stack(merged, -1).reshape(*scores.shape[:2], -1), scores[..., -1:]], -1)
+        return np.concatenate([np.stack(merged, -1).reshape(*scores.shape[:2], -1), extras], -1)
 
     def check_channels(self, channels: tuple[str, ...]) -> None:
         if missing := [name for name in self.settings.channels if name not in channels]:

@@ -1,15 +1,17 @@
 """One person's story: their segments, their falls, and the main thing they did."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from mmhar.recognition.features.describer import STEP_S
+from mmhar.recognition.hindsight import NO_EVIDENCE, Hindsight
 from mmhar.recognition.model import ModelSettings
 from mmhar.recognition.viterbi import UNSURE, Decoder
 from mmhar.recording import Array
-from mmhar.results import OTHER, POSTURES
+from mmhar.results import OTHER, POSTURES, POSTURES_AROUND, UNKNOWN
 
 _SURE = 0.5
 _FEWEST_STEPS = 6  # Anything shorter is not the main thing that someone did.
@@ -43,6 +45,8 @@ class Timeline:
         self._settings, self._keep_history = settings, keep_history
         self._decoder = Decoder(settings.labels, settings.timeline)
         self._pooled = np.zeros(settings.outputs)
+        self._hindsight = Hindsight(settings, settings.fall_threshold) if settings.fall_threshold else None
+        self._fallen_logit = -math.inf
 
     def decode(self, scores: Array, seen: Array) -> list[list[float]]:
         """Each step that is now settled: its label, that label's probability, then every label's."""
@@ -50,13 +54,30 @@ class Timeline:
             salience = scores[:, -1].astype(np.float64)
             self._pooled[:-1] += salience @ scores[:, :-1]
             self._pooled[-1] += salience.sum()
-        return [] if self._settings.scene else self._decoder.push(scores, seen).tolist()
+        if self._settings.scene:
+            return []
+        settled = self._decoder.push(scores, seen).tolist()
+        if self._hindsight and len(scores):
+            logits = scores[:, -2].tolist()
+            self._fallen_logit = logits[-1]
+            for step, logit in zip(settled, logits[len(logits) - len(settled) :], strict=True):
+                self._hindsight.revise(step, logit)
+        return settled
 
     def flush(self) -> list[list[float]]:
-        return [] if self._settings.scene else self._decoder.flush().tolist()
+        """The steps that were still waiting for those after them."""
+        settled = [] if self._settings.scene else self._decoder.flush().tolist()
+        if self._hindsight:
+            for step in settled:
+                self._hindsight.revise(step, self._fallen_logit, last=step is settled[-1])
+        return settled
 
     def extend(self, activity: str | None, probability: float) -> Run | None:
         """Add a step, whose activity is None if no label stood out. Returns the run that it is part of."""
+        if self._hindsight and self.runs:
+            self._look_back(
+                activity, probability, self._hindsight.onsets.pop(self.next_step - self._first_step, None)
+            )
         run = self.runs[-1] if self.runs else None
         if activity is not None:
             if run is None or run.activity != activity:
@@ -71,13 +92,29 @@ class Timeline:
         self.next_step += 1
         return run
 
+    def _look_back(self, activity: str | None, probability: float, onset: int | None) -> None:
+        """Mend the past by what is now known: when a fall began, or how someone was placed at first."""
+        if activity == "fall" and onset is not None:
+            first_step = self._first_step + onset
+            while self.runs and self.runs[-1].first_step >= first_step:
+                self.runs.pop()
+            if self.runs:
+                self.runs[-1].steps = first_step - self.runs[-1].first_step
+            self.runs.append(Run("fall", first_step, self.next_step - first_step))
+        elif self.runs[-1].activity == UNKNOWN and activity in POSTURES_AROUND and activity != "walk":
+            run = self.runs[-1]
+            run.activity, run.probability_sum = POSTURES_AROUND[activity][0], probability * run.sure_steps
+
     def label(self, index: float) -> str | None:
-        return None if index == UNSURE else self._settings.labels[int(index)]
+        """The name of a settled step's label, or None if none stood out."""
+        if index == UNSURE:
+            return None
+        return UNKNOWN if index == NO_EVIDENCE else self._settings.labels[int(index)]
 
     @property
     def pooled_scores(self) -> Array:
         """The mean of every step's scores, weighted by how salient the network found the step."""
-        return self._pooled[:-1] / max(self._pooled[-1], 1e-12)
+        return self._pooled[: -self._settings.extras] / max(self._pooled[-1], 1e-12)
 
     def main_activity(self) -> tuple[str, float]:
         """The main thing done, and the confidence in it."""
@@ -89,7 +126,9 @@ class Timeline:
         steps: Counter[str] = Counter()
         for run in self.runs:
             steps[run.activity] += run.steps
-        moves = [label for label in steps if label not in POSTURES and steps[label] >= _FEWEST_STEPS]
+        moves = [
+            label for label in steps if label not in (*POSTURES, UNKNOWN) and steps[label] >= _FEWEST_STEPS
+        ]
         if "fall" in steps:
             activity = "fall"
         elif chances[likeliest] > _SURE and likeliest not in ("fall", *POSTURES):

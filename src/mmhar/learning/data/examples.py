@@ -7,7 +7,7 @@ import numpy as np
 
 from mmhar.recording import Array
 from mmhar.results import Segment
-from mmhar.tracking.clutter import MOVEMENT
+from mmhar.tracking.columns import MOVEMENT
 from mmhar.tracking.traces import Trace
 
 CLIP_S = 6.0  # An example of up to this length counts once; a longer one, in proportion.
@@ -19,7 +19,8 @@ class Example:
 
     people: tuple[Trace, ...]  # Left to right.
     labels: tuple[str, ...]  # One each; one for a scene; or none, to go by `segments` alone.
-    segments: tuple[Segment, ...] = ()  # What a lone person did when, as far as it is known.
+    # What a lone person did when, as far as it is known. Elsewhere, they are only known not to have fallen.
+    segments: tuple[Segment, ...] = ()
     weight: float = 1.0
 
     @cached_property

@@ -8,7 +8,7 @@ from mmhar.learning.data.examples import Example
 from mmhar.recording import CHANNELS, Recording
 from mmhar.results import ACTIONS, POSTURES, POSTURES_AROUND, Segment
 from mmhar.synthesis import Actor, action_interval
-from mmhar.tracking.clutter import WEIGHT
+from mmhar.tracking.columns import WEIGHT
 
 _ONE_ACTION_S = 20.0  # A longer take may hold the action many times.
 _FEWEST_FRAMES = 4

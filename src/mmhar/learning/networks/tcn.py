@@ -1,6 +1,6 @@
 """The default: a causal temporal convolution over each step's statistics. It sees 4.7 seconds."""
 
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,6 @@ from mmhar.learning.network import Network
 from mmhar.learning.training.optimisers import adam_schedule, muon_schedule
 
 _CHANNELS = 64
-_DILATIONS = (1, 2, 4, 8, 8)
 _MUON_RATE = 0.02
 
 
@@ -31,13 +30,15 @@ class _Unit(nn.Sequential):
 
 
 class Architecture(Network):
+    dilations: ClassVar[tuple[int, ...]] = (1, 2, 4, 8, 8)
+
     def __init__(self, outputs: int) -> None:
         super().__init__(outputs)
         self.stem = nn.Sequential(_Unit(self.width, 96), _Unit(96, _CHANNELS))
-        self.blocks = nn.ModuleList(_Unit(_CHANNELS, _CHANNELS, 3) for _ in _DILATIONS)
+        self.blocks = nn.ModuleList(_Unit(_CHANNELS, _CHANNELS, 3) for _ in self.dilations)
         self.dropout = nn.Dropout(0.1)
         self.head = nn.Linear(_CHANNELS, outputs)
-        self.spans = [2 * dilation for dilation in _DILATIONS]
+        self.spans = [2 * dilation for dilation in self.dilations]
         self.state_shape = (sum(self.spans), _CHANNELS)  # The steps that each block still needs.
 
     def schedules(self, updates: int, pace: float) -> list[LRScheduler]:

@@ -10,7 +10,9 @@ from mmhar.kernels import kernel
 from mmhar.learning.data.examples import Example
 from mmhar.recording import DOPPLER, Array, X, Y, Z
 from mmhar.results import ACTIONS, OTHER, POSTURES
-from mmhar.tracking.clutter import WEIGHT
+from mmhar.tracking.columns import DEPRESSION, HEIGHT, HEIGHT_TRUST, WEIGHT
+
+_TRAVEL_M = 1.0
 
 
 def mirrored_label(label: str, labels: tuple[str, ...]) -> str | None:
@@ -33,6 +35,14 @@ def on_the_spot(walk: Example) -> Example:
     points[:, Y] += np.hypot(person.points[:, X], person.points[:, Y]).mean()
     segments = (replace(s, activity=OTHER) if s.activity == "walk" else s for s in walk.segments)
     return Example((replace(person, points=points),), (OTHER,), tuple(segments))
+
+
+def travels(points: Array) -> bool:
+    """Whether the points move over the floor as a walker's do: farther than any movement on the spot."""
+    quarters = np.array_split(points[:: 1 + len(points) // 200, :2], 4)
+    return (
+        len(points) > 20 and np.ptp([quarter.mean(axis=0) for quarter in quarters], axis=0).max() > _TRAVEL_M
+    )
 
 
 def narrow_view(points: Array, rng: np.random.Generator) -> Array:
@@ -72,8 +82,11 @@ def distort(
     drops_still = rng.random() < 0.5
     if may_lose_doppler and rng.random() < 0.6 * radar_variety:
         speed = doppler_step = 0.0
+    # A floor may be unknown, roughly learned, or stated wrongly.
+    knows_floor, knows_mount = rng.random() < 0.65, rng.random() < 0.6
+    floor_error = (0.5 if rng.random() < 0.08 else 0.1) * rng.standard_normal()
 
-    out, out_times = np.empty(points.shape, np.float32), np.empty(len(points))
+    out, out_times = np.zeros(points.shape, np.float32), np.empty(len(points))
     count = 0
     frame_time, frame_kept, next_frame, wildness = -1.0, True, 0.0, 0.0
     for index in range(len(points)):
@@ -106,6 +119,10 @@ def distort(
         out[count, X] = x + spread * rng.standard_normal()
         out[count, Y] = y + 0.5 * spread * rng.standard_normal()
         out[count, Z] = z + 1.5 * spread * rng.standard_normal()
+        stray = out[count, Z] - z
+        out[count, HEIGHT] = math.sqrt(height) * points[index, HEIGHT] + floor_error + stray
+        out[count, HEIGHT_TRUST] = knows_floor * points[index, HEIGHT_TRUST]
+        out[count, DEPRESSION] = knows_mount * points[index, DEPRESSION]
         out[count, DOPPLER], out[count, WEIGHT] = doppler, weight
         out_times[count] = stretch * frame_time
         count += 1

@@ -8,17 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mmhar.learning.data.examples import CLIP_S, Example
-from mmhar.learning.training.augmentation import distort, mirrored_label, narrow_view
+from mmhar.learning.training.augmentation import distort, mirrored_label, narrow_view, travels
 from mmhar.recognition.features.describer import PAST_END, STEP_S, describe, step_of
 from mmhar.recognition.model import ModelSettings, scene_place
 from mmhar.recording import Array
 from mmhar.results import OTHER, POSTURES
+from mmhar.tracking.traces import Trace
 
 UNLABELLED = -1
 STEPS_IN_BATCH = 2048
 _LONG_STEPS = 96  # Longer than the default network sees, so that it also learns to run without a start.
 _CLIP_STEPS = 64
 _WHOLE_CLIP_WEIGHT = 0.3  # A clip's label is only roughly true of each of its steps.
+_LEAD_IN_S = 12.0  # Features with a memory are given up to this much of what came before a stretch.
+_HINDSIGHT_S = 4.5  # For how long after its end a fall is still to be told.
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Batch:
     step_weights: Array  # (people,) how far to trust them
     examples: Array  # (people,) rising; equal for those who stand together
     places: Array | None  # (people,) each one's `scene_place`, for a scene model
+    fallen: Array | None = None  # (people, steps) 1 where they have just fallen, else 0 or UNLABELLED
 
 
 class Sampler:
@@ -74,6 +78,7 @@ class Sampler:
             np.zeros(size, np.float32),
             np.repeat(np.arange(len(drawn)), [len(example.people) for example in drawn]),
             np.zeros(size, np.int64) if settings.scene else None,
+            np.zeros((size, steps), np.int64) if settings.fall_threshold else None,
         )
         row = 0
         for example in drawn:
@@ -84,8 +89,8 @@ class Sampler:
     def _fill(self, batch: Batch, first_row: int, example: Example, steps: int, windowed: bool) -> None:
         rng, settings = self._rng, self._settings
         stretch = math.exp(rng.uniform(-0.22, 0.22))
-        start_s, end_s = self._choose_span(example, steps * STEP_S / stretch, windowed)
-        said = (*example.labels, *(segment.activity for segment in example.segments))
+        span = self._choose_span(example, steps * STEP_S / stretch, windowed)
+        said = {*example.labels, *(segment.activity for segment in example.segments)}
         mirror = not settings.scene and rng.random() < 0.5 and all(self._twins[label] for label in said)
 
         def index_of(label: str) -> int:
@@ -93,20 +98,8 @@ class Sampler:
 
         for position, person in enumerate(example.people):
             row = first_row + position
-            span = slice(*person.times.searchsorted([start_s, end_s]))
-            points, times = person.points[span], person.times[span]
-            if example.labels == ("walk",) and len(points) and rng.random() < 0.5:
-                kept = narrow_view(points, rng)
-                points, times = points[kept], times[kept]
-            may_lose_doppler = "doppler" not in settings.channels
-            points, times = distort(
-                points, times, stretch, mirror, self._radar_variety, may_lose_doppler, rng
-            )
-            # A track starts with a point; a window starts wherever it is cut.
-            first_s = times[0] if len(times) and not windowed else start_s * stretch
-            rows = describe(
-                settings.features, points, times, first_s, end_s * stretch, settings.points_per_step
-            )[:steps]
+            rows, first_step = self._describe(person, span, stretch, mirror, windowed, bool(example.labels))
+            rows = rows[:steps]
             batch.features[row, : len(rows)] = rows
             batch.features[row, len(rows) :, PAST_END] = 1
             batch.lengths[row] = len(rows)
@@ -117,8 +110,8 @@ class Sampler:
             targets = batch.step_labels[row, : len(rows)]
             if example.segments:
                 for segment in example.segments:
-                    if segment.end_s > start_s and segment.start_s < end_s:
-                        first, stop = (step_of(stretch * at) - step_of(first_s) for at in segment.span)
+                    if segment.end_s > span[0] and segment.start_s < span[1]:
+                        first, stop = (step_of(stretch * at) - first_step for at in segment.span)
                         targets[max(first, 0) : max(stop, 0)] = index_of(segment.activity)
                 batch.step_weights[row] = 1.0
                 if not example.labels:
@@ -126,6 +119,37 @@ class Sampler:
             elif not settings.scene:
                 targets[:] = batch.labels[row]
                 batch.step_weights[row] = _WHOLE_CLIP_WEIGHT
+            if batch.fallen is not None and "fall" in said:
+                # Each output has seen up to its look-ahead, but nothing past the last row.
+                seen = np.minimum(np.arange(steps) + settings.look_ahead_steps, len(rows) - 1) + first_step
+                batch.fallen[row] = _has_fallen(
+                    example, first_step * STEP_S / stretch, seen * STEP_S / stretch
+                )
+
+    def _describe(
+        self,
+        person: Trace,
+        span: tuple[float, float],
+        stretch: float,
+        mirror: bool,
+        windowed: bool,
+        clip: bool,
+    ) -> tuple[Array, int]:
+        """The rows of a distorted stretch, and the step of the first."""
+        rng, settings, (start_s, end_s) = self._rng, self._settings, span
+        remembers = settings.features == "heights" and not windowed and rng.random() < 0.6
+        own = slice(*person.times.searchsorted([start_s - remembers * _LEAD_IN_S * rng.random(), end_s]))
+        points, times = person.points[own], person.times[own]
+        if rng.random() < (0.5 if clip else 0.15) and travels(points):
+            kept = narrow_view(points, rng)
+            points, times = points[kept], times[kept]
+        may_lose_doppler = "doppler" not in settings.channels
+        points, times = distort(points, times, stretch, mirror, self._radar_variety, may_lose_doppler, rng)
+        # A track starts with a point; a window starts wherever it is cut.
+        first_s = times[0] if len(times) and not windowed else start_s * stretch
+        rows = describe(settings.features, points, times, first_s, end_s * stretch, settings.points_per_step)
+        lead_in = max(step_of(start_s * stretch) - step_of(first_s), 0)
+        return rows[lead_in:], step_of(first_s) + lead_in
 
     def _choose_span(self, example: Example, longest_s: float, windowed: bool) -> tuple[float, float]:
         rng, whole_s = self._rng, example.end_s - example.start_s
@@ -157,6 +181,20 @@ class Sampler:
         if len(moves) == 1 and steps[moves[0]] >= 10:
             return moves[0]
         return next(iter(steps)) if len(steps) == 1 else UNLABELLED
+
+
+def _has_fallen(example: Example, first_s: float, seen_s: Array) -> Array:
+    """At each of `seen_s`: 1 soon after a fall that was seen from `first_s` on, 0 with none, else UNLABELLED."""
+    fallen = np.full(len(seen_s), 0 if example.segments else UNLABELLED)
+    for fall in (segment for segment in example.segments if segment.activity == "fall"):
+        fallen[(seen_s > fall.start_s) & (seen_s < fall.end_s + 2 * _HINDSIGHT_S)] = UNLABELLED
+        if first_s < fall.start_s + 0.3 * (fall.end_s - fall.start_s):
+            lying = (
+                one.end_s for one in example.segments if one.activity == "lying" and one.start_s == fall.end_s
+            )
+            down_until_s = min(next(lying, fall.end_s + 1.0), fall.end_s + _HINDSIGHT_S)
+            fallen[(seen_s >= fall.end_s) & (seen_s < down_until_s)] = 1
+    return fallen
 
 
 def balanced(examples: Sequence[Example], total: float = 1.0) -> list[Example]:

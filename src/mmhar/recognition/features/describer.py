@@ -11,10 +11,11 @@ from typing import Any, Literal
 import numpy as np
 
 from mmhar.kernels import kernel
+from mmhar.recognition.features.heights import HEIGHT_FEATURES, HEIGHT_MEMORY, measure_heights
 from mmhar.recording import DOPPLER, Array, X, Y, Z
-from mmhar.tracking.clutter import WEIGHT
+from mmhar.tracking.columns import DEPRESSION, HEIGHT, HEIGHT_TRUST, WEIGHT
 
-FeatureKind = Literal["statistics", "points"]
+FeatureKind = Literal["statistics", "points", "heights"]
 
 STEP_S = 0.1
 _STEP_PHASE = 0.2137  # Keeps the frames of common rates away from the edges of steps.
@@ -38,8 +39,11 @@ _ACROSS = _UP + 3 * _UP_BINS
 _ALONG = _ACROSS + 3 * _SIDE_BINS
 _SPEEDS = _ALONG + 2 * _SIDE_BINS
 
+# A "heights" row is a "statistics" row, and then what heights.py measures.
+
 WIDTHS: dict[FeatureKind, int] = {
     "statistics": _SPEEDS + _DOPPLER_BINS,
+    "heights": _SPEEDS + _DOPPLER_BINS + HEIGHT_FEATURES,
     "points": POINTS_FROM + POINT_COUNT * POINT_WIDTH,
 }
 
@@ -66,6 +70,7 @@ class Describer:
     def __init__(self, kind: FeatureKind, first_step: int, points_per_step: int = POINT_COUNT) -> None:
         self.next_step = first_step
         self._as_points = kind == "points"
+        self._heights = np.zeros(HEIGHT_MEMORY if kind == "heights" else 0)
         self._memory = np.zeros(_ROW + width_of(kind, points_per_step))
 
     def advance(
@@ -73,7 +78,17 @@ class Describer:
     ) -> tuple[Array, Array]:
         """Rows up to `stop_step` from the points whose serial matches, and the body's (steps, 3) centre."""
         first, self.next_step = self.next_step, max(stop_step, self.next_step)
-        return _describe(points, times, serials, serial, first, self.next_step, self._as_points, self._memory)
+        return _describe(
+            points,
+            times,
+            serials,
+            serial,
+            first,
+            self.next_step,
+            self._as_points,
+            self._memory,
+            self._heights,
+        )
 
 
 def describe(
@@ -107,9 +122,11 @@ def _describe(
     stop_step: int,
     as_points: bool,
     memory: Array,
+    heights: Array,
 ) -> tuple[Array, Array]:
-    row = memory[_ROW:]
-    rows = np.empty((stop_step - first_step, len(row)), np.float32)
+    whole_row = memory[_ROW:]
+    row = whole_row[: len(whole_row) - (HEIGHT_FEATURES if len(heights) else 0)]
+    rows = np.empty((stop_step - first_step, len(whole_row)), np.float32)
     centres = np.empty((stop_step - first_step, 3), np.float32)
     start, high = 0, len(times)
     while start < high:
@@ -127,11 +144,16 @@ def _describe(
             body = np.empty((2 * (stop - start), 5))
         count = frames = 0
         last_time = -math.inf
+        floor = trust = depression = 0.0
         for index in range(start, stop):
             if serials[index] == serial:
                 for column in range(4):
                     body[count, column] = points[index, column]
                 body[count, 4] = points[index, WEIGHT]
+                if len(heights):
+                    floor += points[index, Z] - points[index, HEIGHT]
+                    trust += points[index, HEIGHT_TRUST]
+                    depression += points[index, DEPRESSION]
                 count += 1
                 frames += times[index] != last_time
                 last_time = times[index]
@@ -140,6 +162,10 @@ def _describe(
         if count or memory[_IDLE] > _HOLD_STEPS:
             for column in range(len(row)):
                 row[column] = 0
+        if count and len(heights):
+            elapsed_s = STEP_S * min(memory[_IDLE], _HOLD_STEPS + 1)
+            means = floor / count, trust / count, depression / count
+            measure_heights(body[:count], elapsed_s, *means, heights, whole_row[len(row) :])
         if count:
             _centre(body[:count], frames, memory, row)
             if as_points:
@@ -149,8 +175,8 @@ def _describe(
             memory[_IDLE] = 0
         if memory[_LEVEL_AGE]:
             row[FRESHNESS] = max(1 - memory[_IDLE] / (_HOLD_STEPS + 1), 0.0)
-        for column in range(len(row)):
-            rows[step, column] = row[column]
+        for column in range(len(whole_row)):
+            rows[step, column] = whole_row[column]
         for axis in range(3):
             centres[step, axis] = memory[_CENTRE_X + axis]
     return rows, centres
