@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from mmhar.recording import Array
-from mmhar.results import Segment
+from mmhar.results import ACTIONS, OTHER, POSTURES, Segment
 from mmhar.tracking.columns import MOVEMENT
 from mmhar.tracking.traces import Trace
 
+LABELS = (*ACTIONS, *POSTURES, OTHER)  # Those of the shipped model.
 CLIP_S = 6.0  # An example of up to this length counts once; a longer one, in proportion.
 
 

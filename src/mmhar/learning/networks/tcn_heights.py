@@ -1,4 +1,4 @@
-"""The shipped model's network: the default one with robust heights among its features. It sees 7.9 seconds."""
+"""The shipped model's network: the default one, with robust heights as features. It sees 7.9 seconds."""
 
 from mmhar.learning.networks import tcn
 

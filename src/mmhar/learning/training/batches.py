@@ -184,7 +184,7 @@ class Sampler:
 
 
 def _has_fallen(example: Example, first_s: float, seen_s: Array) -> Array:
-    """At each of `seen_s`: 1 soon after a fall that was seen from `first_s` on, 0 with none, else UNLABELLED."""
+    """At each of `seen_s`: 1 soon after a fall that began after `first_s`, 0 with none, else UNLABELLED."""
     fallen = np.full(len(seen_s), 0 if example.segments else UNLABELLED)
     for fall in (segment for segment in example.segments if segment.activity == "fall"):
         fallen[(seen_s > fall.start_s) & (seen_s < fall.end_s + 2 * _HINDSIGHT_S)] = UNLABELLED
