@@ -1,18 +1,15 @@
-"""Sitting down, standing up, picking up and falling. Timings and depths follow real torso tracks."""
-
-import numpy as np
+"""Sitting down, standing up and picking up. Timings and depths follow real torso tracks."""
 
 from mmhar.recording import Array
 from mmhar.synthesis.bodies.body import POSE
-from mmhar.synthesis.bodies.performer import Performer, direction
-from mmhar.synthesis.bodies.postures import lying, seated
-
-AFTER_IMPACT_S = 0.3  # A fall's segment ends this long after the impact.
+from mmhar.synthesis.bodies.performer import Performer
+from mmhar.synthesis.bodies.postures import seated
 
 
-def sit_down(person: Performer) -> None:
+def sit_down(person: Performer, haste: float = 1.0) -> None:
+    """On a seat just behind; a `haste` of 2 drops into it."""
     seat, lean = seated(person), person.rng.uniform(14, 48)
-    seconds = person.seconds(1.2, 2.2)
+    seconds = person.seconds(1.2, 2.2) / haste
     lowering = person.upright(
         thigh=(35, 50), shank=(-22, -10), trunk=0.85 * lean, arm=(-20, 35), elbow=(15, 45)
     )
@@ -31,10 +28,11 @@ def stand_up(person: Performer) -> None:
         rising = person.upright(thigh=(38, 52), shank=(-22, -10), trunk=lean, arm=(-10, 30), elbow=(15, 45))
         keys = [(0.33 * seconds, leaning), (0.25 * seconds, rising), (0.42 * seconds, person.upright())]
         person.move("stand_up", keys)
-    person.posture = "standing"
+    person.posture, person.bed_m = "standing", 0.0
 
 
 def crouched(person: Performer) -> Array:
+    """Down on the heels, leaning forward."""
     return person.upright(thigh=(85, 115), shank=(-42, -28), trunk=(35, 62), arm=(10, 40), legs_apart=(4, 14))
 
 
@@ -72,53 +70,3 @@ def pick_up(person: Performer) -> None:
     grasped = person.vary(down, arm_out=(0, 12), elbow=(10, 25))
     keys = [(person.seconds(0.8, 1.4), down), (person.seconds(0.1, 0.9), grasped)]
     person.move("pick_up", [*keys, (person.seconds(0.9, 1.5), carrying)])
-
-
-def fall(person: Performer, bearing: float | None = None) -> None:
-    """From standing, sitting or mid-stride, in any direction: a stiff topple, a collapse or a slow slump."""
-    rng, velocity = person.rng, person.velocity
-    tripped = person.pose[POSE["striding"]] > 0.5
-    if bearing is None and tripped and rng.random() < 0.75:
-        bearing = rng.normal(0, 30)
-    elif bearing is None:
-        bearing = rng.uniform(-110, 110) if person.posture == "sitting" else rng.uniform(-180, 180)
-    down = lying(person, bearing)
-    buckle = rng.uniform(0, 1)  # 0 falls like a plank; 1 goes down through the knees.
-    slump = not tripped and rng.random() < 0.2
-    seconds = rng.uniform(1.6, 2.4) if slump else rng.uniform(0.85, 1.55) - 0.15 * tripped
-    buckle = max(buckle, 0.7) if slump else buckle
-    # The feet slide out from under the body, unless momentum carries them on.
-    slide = -rng.uniform(0, 0.35 + 0.35 * buckle) * direction(person.heading + bearing)
-    down[:2] += 0.45 * velocity if tripped else slide
-
-    forward = np.cos(np.radians(bearing))
-    keys = []
-    for time_share, share, bent in ((0.45, 0.17, 0.45), (0.3, 0.52, 1.0)):
-        pose = person.pose + share * (down - person.pose)
-        if tripped:
-            pose[:2] = person.place + (0.45 + 0.55 * share) * (down[:2] - person.place)
-        if person.posture != "sitting":
-            knees = buckle * bent
-            pose[POSE["thigh_left"] : POSE["thigh_right"] + 1] += knees * (58 - 8 * forward)
-            pose[POSE["shank_left"] : POSE["shank_right"] + 1] -= knees * (42 + 6 * forward)
-            pose[POSE["trunk"]] += knees * (20 - 22 * forward)
-        keys.append((time_share * seconds, person.vary(pose, arm=(0, 80 * bent), arm_out=(5, 45))))
-    person.move("fall", [*keys, (0.25 * seconds, down)], hard_stop=True)
-    person.impacts_s.append(person.end_s)
-
-    # Momentum carries the body on a little, and throws the limbs up.
-    violence = rng.uniform(0.2, 0.7) if slump else rng.uniform(0.6, 1.6)
-    down[:2] += 0.12 * violence * direction(person.heading + bearing)
-    thrown = _stirred(person, down, violence)
-    thrown[POSE["thigh_left"] : POSE["shank_right"] + 1] -= 20 * violence * forward
-    person.move("fall", [(AFTER_IMPACT_S, thrown)], hard_stop=True)
-    person.posture = "lying"
-    sizes = violence * np.array([1.0, 0.6, 0.3, 0.2])[: rng.integers(1, 5)]
-    person.move("lying", [(rng.uniform(0.3, 0.7), _stirred(person, down, size)) for size in sizes])
-
-
-def _stirred(person: Performer, base: Array, size: float) -> Array:
-    pose = base.copy()
-    pose[POSE["trunk"] : POSE["twist"] + 1] += person.rng.normal(0, 5 * size, 3)
-    pose[POSE["thigh_left"] :] += person.rng.normal(0, 10 * size, len(pose) - POSE["thigh_left"])
-    return pose

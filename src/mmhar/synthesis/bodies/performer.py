@@ -9,10 +9,11 @@ import numpy as np
 from numpy.random import Generator
 
 from mmhar.recording import Array
-from mmhar.synthesis.bodies.body import POSE, POSE_NAMES, columns, joint_positions
+from mmhar.synthesis.bodies.body import PELVIS, POSE, POSE_NAMES, columns, joint_positions
 
 POSE_STEP_S = 0.025  # Poses are stored this far apart, whatever the radar's frame rate.
 _LIMBS = slice(POSE["lift"], None)
+_PLACE = [POSE["x"], POSE["y"], POSE["lift"]]
 
 
 class Performer:
@@ -26,7 +27,9 @@ class Performer:
         self.stoop = float(rng.exponential(4.0))
         self.start_s = start_s
         self.posture = "standing"
+        self.bed_m = 0.0  # The height of the bed that the person is on; 0 if there is none.
         self.has_left = False
+        self.moves: list[tuple[str, float, float]] = []
         self.spans: list[tuple[str, float, float]] = []
         self.impacts_s: list[float] = []
         self._blocks = [np.zeros((1, len(POSE_NAMES)))]
@@ -37,6 +40,11 @@ class Performer:
     @property
     def end_s(self) -> float:
         return self.start_s + self._steps * POSE_STEP_S
+
+    @property
+    def situation(self) -> str:
+        """The posture, or `on_bed` or `in_bed` for sitting or lying on one."""
+        return {"sitting": "on_bed", "lying": "in_bed"}[self.posture] if self.bed_m else self.posture
 
     @property
     def pose(self) -> Array:
@@ -60,6 +68,7 @@ class Performer:
         """A copy on which to try a move, leaving this one as it is."""
         other = copy.copy(self)
         other.spans, other.impacts_s, other._blocks = [*self.spans], [*self.impacts_s], [*self._blocks]
+        other.moves = [*self.moves]
         return other
 
     def begin_in(self, posture: str, pose: Array) -> None:
@@ -91,10 +100,33 @@ class Performer:
         """A duration for a voluntary move, at this person's pace."""
         return self.rng.uniform(low, high) * self.slowness
 
-    def move(self, label: str, keys: Sequence[tuple[float, Array]], *, hard_stop: bool = False) -> None:
-        """Pass smoothly through (seconds since the previous key, pose) keys, easing to rest unless told."""
+    def pelvis_in(self, poses: Array) -> Array:
+        """(n, 3) positions of the pelvis in (n, len(POSE_NAMES)) poses."""
+        return np.asarray(joint_positions(poses, self.height_m)[:, PELVIS])
+
+    def pinned(self, pose: Array, pelvis: Array) -> Array:
+        """`pose`, or each of several, moved to put the pelvis at `pelvis`, though never into the floor."""
+        poses = np.atleast_2d(pose).copy()
+        poses[:, _PLACE] += pelvis - self.pelvis_in(poses)
+        poses[:, POSE["lift"]] = np.maximum(poses[:, POSE["lift"]], 0)
+        return poses.reshape(pose.shape)
+
+    def move(
+        self,
+        label: str,
+        keys: Sequence[tuple[float, Array]],
+        *,
+        hard_stop: bool = False,
+        on_pelvis: bool = False,
+    ) -> None:
+        """Pass smoothly through (seconds since the previous key, pose) keys, easing to rest unless told.
+
+        Between keys the feet go straight from place to place, or with `on_pelvis` the pelvis does.
+        """
         times = np.cumsum([0, *(seconds for seconds, _ in keys)])
         poses = np.array([self.pose, *(pose for _, pose in keys)])
+        if on_pelvis:
+            poses = np.hstack([poses, self.pelvis_in(poses)])
         slopes = np.diff(poses, axis=0) / np.diff(times)[:, None]
         # A harmonic mean of the slopes either side never overshoots a key.
         tangents = np.zeros_like(poses)
@@ -106,12 +138,12 @@ class Performer:
         key = np.minimum(np.searchsorted(times, at), len(keys)) - 1
         length = (times[key + 1] - times[key])[:, None]
         u = (at - times[key])[:, None] / length
-        self.extend(
-            label,
+        between = (
             poses[key]
             + u * u * (3 - 2 * u) * (poses[key + 1] - poses[key])
-            + length * u * (1 - u) * ((1 - u) * tangents[key] - u * tangents[key + 1]),
+            + length * u * (1 - u) * ((1 - u) * tangents[key] - u * tangents[key + 1])
         )
+        self.extend(label, self.pinned(between[:, :-3], between[:, -3:]) if on_pelvis else between)
 
     def extend(self, label: str, poses: Array) -> None:
         """Append poses that are POSE_STEP_S apart."""

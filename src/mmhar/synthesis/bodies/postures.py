@@ -45,6 +45,30 @@ def lying(person: Performer, bearing: float) -> Array:
     )
 
 
+def kneeling(person: Performer) -> Array:
+    """On both knees, with the trunk anywhere from upright to well forward."""
+    return person.upright(thigh=(0, 45), shank=-88.0, trunk=(0, 35), arm=(0, 45), elbow=(10, 70))
+
+
+def propped_up(person: Performer) -> Array:
+    """Sitting on the floor with the legs out, leaning back on the arms or against something."""
+    return person.upright(
+        tip_forward=-60.0, trunk=(15, 55), thigh=(32, 65), shank=(10, 28), arm=(-70, -30), legs_apart=(3, 15)
+    )
+
+
+def head_bearing(person: Performer) -> float:
+    """Where a lying person's head is, in degrees to the right of their heading."""
+    return float(np.degrees(np.arctan2(person.pose[POSE["tip_right"]], person.pose[POSE["tip_forward"]])))
+
+
+def rolled(person: Performer, degrees: float) -> Array:
+    """The present lying pose turned about the body's length, with the limbs placed anew."""
+    pose = lying(person, head_bearing(person) + degrees)
+    pose[POSE["heading"]] -= degrees
+    return pose
+
+
 def begin(person: Performer, posture: str) -> None:
     """Have a new person start in `posture`."""
     if posture == "sitting":
@@ -53,8 +77,8 @@ def begin(person: Performer, posture: str) -> None:
         person.begin_in(posture, lying(person, person.rng.uniform(-180, 180)))
 
 
-def hold(person: Performer, seconds: float) -> None:
-    """Stay in the present posture. Calm spells, in which a radar loses the body, come and go."""
+def hold(person: Performer, seconds: float, label: str | None = None) -> None:
+    """Stay in the present pose. Calm spells, in which a radar loses the body, come and go."""
     rng, times = person.rng, step_times(seconds)
     level = person.restlessness * _SWAY_SHARE[person.posture] * np.exp(0.9 * wander(rng, times, 1.3, 1))
     level *= np.exp(0.5 * wander(rng, times, 15.0, 1))
@@ -72,7 +96,7 @@ def hold(person: Performer, seconds: float) -> None:
             bump = ease(np.minimum(since, length_s - since) / rng.uniform(0.6, 1.0)) * rng.uniform(0.2, 1.2)
             for name, degrees in _FIDGETS[rng.integers(len(_FIDGETS))].items():
                 changes[:, POSE[name]] += degrees * bump
-    person.extend(person.posture, person.pose + changes * ease(times / 0.4)[:, None])
+    person.extend(label or person.posture, person.pose + changes * ease(times / 0.4)[:, None])
 
 
 def hold_until(person: Performer, time_s: float) -> None:

@@ -1,15 +1,22 @@
-"""Walking along a route, and turning on the spot."""
+"""Walking or running along a route, and turning on the spot."""
 
 import numpy as np
 
 from mmhar.recording import Array
-from mmhar.synthesis.bodies.body import POSE
+from mmhar.synthesis.bodies.body import POSE, columns
 from mmhar.synthesis.bodies.performer import POSE_STEP_S, Performer, ease, step_times, wander
+
+_RUNNING_MPS = 1.9  # Nobody walks faster.
 
 
 def walking_speed(person: Performer) -> float:
     """Indoors, from a shuffle to a brisk walk, in m/s."""
     return person.rng.uniform(0.4, 1.3) / person.slowness
+
+
+def running_speed(person: Performer) -> float:
+    """Indoors, from a jog to a dash, in m/s."""
+    return person.rng.uniform(_RUNNING_MPS + 0.05, 3.3)
 
 
 def turn(person: Performer, heading: float) -> None:
@@ -41,6 +48,8 @@ def walk(
         ease((times[-1] - times) / ramp_s) if stop else 1
     )
     step_m = person.height_m * 0.34 * speed**0.55 * person.rng.uniform(0.88, 1.1)
+    if speed > _RUNNING_MPS:  # Runners take quicker steps, not longer ones.
+        step_m = speed / person.rng.uniform(2.5, 3.0)
     phase = np.pi * (speed / step_m * times + person.rng.integers(2))
     # The trunk surges with every step, and the pace drifts.
     pace = effort * (1 + 0.12 * np.cos(2 * phase) + 0.08 * wander(person.rng, times, 1.5, 1)[:, 0])
@@ -54,6 +63,10 @@ def walk(
     poses[:, POSE["striding"]] = np.minimum(1, 3 * effort)
     actual = min(1.0, along[-1] / (pace.sum() * POSE_STEP_S * speed))
     _add_gait(person, poses, phase, effort * actual * step_m / (0.38 * person.height_m))
+    if speed > _RUNNING_MPS:
+        poses[:, columns("elbow")] += 65 * effort[:, None]
+        poses[:, POSE["trunk"]] += person.rng.uniform(3, 14) * effort
+        poses[:, POSE["lift"]] += 0.11 * effort * np.sin(phase) ** 2
     person.extend("walk", poses)
 
 

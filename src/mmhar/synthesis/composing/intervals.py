@@ -4,7 +4,7 @@ import numpy as np
 
 from mmhar.recording import Array, Z
 from mmhar.results import POSTURES
-from mmhar.synthesis.bodies.actions import AFTER_IMPACT_S
+from mmhar.synthesis.bodies.falls import AFTER_IMPACT_S
 from mmhar.synthesis.composing.actors import CURVE_STEP_S, Actor, blurred
 
 # For an action that is one burst: the least and most seconds before its peak, and after it.

@@ -132,7 +132,7 @@ def _joined(deck: Sequence[Placement], previous: Placement, rng: Generator) -> P
 def _astray_m(placement: Placement) -> float:
     """How far a placement leaves the view. Passing beside or behind the sensor counts for more."""
     path = placement.path(placement.actor.times[::5])[:, :2]
-    return max(staging.outside_view_m(path), 3 * (0.5 - path[:, 1].min()))
+    return max(staging.View().outside_m(path), 3 * (0.5 - path[:, 1].min()))
 
 
 def _first_place(placement: Placement) -> Array:

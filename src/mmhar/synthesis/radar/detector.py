@@ -17,6 +17,7 @@ _RANGE_SMEAR_CELLS = 0.7
 _ANGLE_NOISE_DEG = np.array([1.2, 1.8])  # In azimuth and elevation, for a strong echo.
 _WRONG_ELEVATION_SHARE = 0.02
 _WRONG_DOPPLER_SHARE = 0.006
+_FIXED_NOISE_SHARE = 0.25
 
 
 def detect(echoes: Array, frames: int, radar: Radar, rng: Generator) -> tuple[Array, Array, Array]:
@@ -41,7 +42,12 @@ def detect(echoes: Array, frames: int, radar: Radar, rng: Generator) -> tuple[Ar
         2 * half + 1,
         smear,
         radar.patch_level,
+        radar.range_peaks,
     )
+    fixed = (echoes[:, OWNER] == CLUTTER) & (echoes[:, RANGE_RATE] == 0)
+    if radar.leakage < 1 and radar.cells == "doppler":
+        leaked = fixed[cells[:, 0].astype(np.int64)] & (cells[:, 2] != half)
+        cells = cells[~leaked | (rng.random(len(cells)) < radar.leakage)]
     cells = cells[_reported(echoes[cells[:, 0].astype(np.int64), FRAME], radar, rng)]
     source = cells[:, 0].astype(np.int64)
     snr, count = cells[:, 3], len(cells)
@@ -50,11 +56,21 @@ def detect(echoes: Array, frames: int, radar: Radar, rng: Generator) -> tuple[Ar
     values[:, 1] = cells[:, 4]
     # Each cell is estimated alone. Range-Doppler cells have no neighbours in angle to agree with.
     scatter = radar.angle_noise * (0.25 if axis == 0 else 1.0) * _ANGLE_NOISE_DEG / steps[:2]
-    values += rng.standard_normal((count, 3)) * [*scatter, 0.0]
+    # A fixed echo is one reflector, and holds far steadier than the many of a body.
+    steadiness = np.where(fixed[source] & (radar.reflectors > 0), _FIXED_NOISE_SHARE, 1.0)
+    values += rng.standard_normal((count, 3)) * [*scatter, 0.0] * steadiness[:, None]
+    if radar.elevation_noise_deg:
+        noise = steadiness * np.sqrt(0.3 + 0.7 * _THRESHOLD / snr) * rng.standard_t(4, count)
+        values[:, 1] += radar.elevation_noise_deg * noise / steps[1]
     values[:, 2] += rng.standard_normal(count) * np.minimum(0.15 + 0.2 * np.abs(values[:, 2]), 0.8)
     wrong = rng.random(count) < _WRONG_DOPPLER_SHARE
     values[wrong, 2] = rng.normal(0, doppler_cells / 2.5, wrong.sum())
     values[:, axis] = cells[:, 2] - half
+    if radar.wild_share:
+        wild = rng.random(count) < radar.wild_share * steadiness**2
+        widest = np.array([radar.field_of_view_deg / 2, 70, radar.doppler_limit_mps]) / steps
+        values[wild] = rng.uniform(-widest, widest, (wild.sum(), 3))
+    values[:, 1] = np.clip(values[:, 1], -89 // steps[1] + 1, 89 // steps[1])
     rounded = np.round(values)
     rounded[:, 2] = _wrapped(rounded[:, 2], doppler_cells)
     if radar.removes_static:  # The zero bin is emptied, so slow echoes show in the bins beside it.
@@ -77,7 +93,10 @@ def _measure(echoes: Array, radar: Radar, rng: Generator) -> tuple[Array, Array,
     pattern = np.exp(-((azimuth / 62) ** 2) - (elevation / 50) ** 2)
     power = echoes[:, POWER] * np.where(echoes[:, OWNER] == CLUTTER, 1.0, pattern)
     power[np.abs(azimuth) > radar.field_of_view_deg / 2] = 0
+    elevation *= radar.elevation_gain
     noise = radar.angle_noise * np.sqrt(1 + 4 / (power + 2))
+    if radar.reflectors:
+        noise[echoes[:, OWNER] == CLUTTER] *= _FIXED_NOISE_SHARE
     azimuth += noise * _ANGLE_NOISE_DEG[0] * rng.standard_normal(len(echoes))
     wrong = rng.random(len(echoes)) < _WRONG_ELEVATION_SHARE
     elevation += noise * _ANGLE_NOISE_DEG[1] * rng.standard_normal(len(echoes)) * np.where(wrong, 5, 1)
@@ -98,7 +117,14 @@ def _reported(frames: Array, radar: Radar, rng: Generator) -> Array:
 
 @kernel
 def _find_cells(
-    offsets: Array, echoes: Array, groups: Array, rows: int, columns: int, smear: float, patch_level: float
+    offsets: Array,
+    echoes: Array,
+    groups: Array,
+    rows: int,
+    columns: int,
+    smear: float,
+    patch_level: float,
+    range_peaks: bool,
 ) -> Array:
     """Detect cells, frame by frame, in (n, 4) echoes of row, column, power and elevation.
 
@@ -106,7 +132,7 @@ def _find_cells(
     compared with the peak of its own group (a person, ghosts or clutter), which stands for its neighbourhood.
     """
     # For each cell: power, the strongest echo's power and index, and a weighted sum of elevations.
-    grid = np.zeros((rows, columns + 2, 5))
+    grid = np.zeros((rows + 1, columns + 2, 5))
     peaks = np.zeros((rows, groups.max() + 1 if len(groups) else 1))
     touched = np.empty((rows * columns, 2), np.int64)
     across = np.empty(columns + 2)
@@ -146,6 +172,8 @@ def _find_cells(
             row, column = touched[index, 0], touched[index, 1]
             power, source = grid[row, column, 0], grid[row, column, 2]
             if power < _THRESHOLD:
+                continue
+            if range_peaks and power < max(grid[row - 1, column, 0], grid[row + 1, column, 0]):
                 continue
             is_peak = power >= max(grid[row, column - 1, 0], grid[row, column + 1, 0])
             if is_peak or power > max(patch_level * peaks[row, groups[int(source)]], _PATCH_THRESHOLD):

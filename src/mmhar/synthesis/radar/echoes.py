@@ -4,8 +4,6 @@ An echo is a row of ECHO_COLUMNS numbers: frame, owner, position in the room, Do
 multiple of the noise.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.random import Generator
 
@@ -13,6 +11,7 @@ from mmhar.recording import Array
 from mmhar.synthesis.bodies.body import ANKLE, ELBOW, HAND, HEAD, HIP, KNEE, NECK, PELVIS, SHOULDER
 from mmhar.synthesis.bodies.performer import wander
 from mmhar.synthesis.radar.settings import Radar
+from mmhar.synthesis.radar.surroundings import Surroundings
 from mmhar.synthesis.scene import CLUTTER, GHOST
 
 FRAME, OWNER, ACROSS, AWAY, HEIGHT, RANGE_RATE, POWER = range(7)
@@ -41,6 +40,7 @@ _FROM, _TO, _COUNT, _RADIUS, _STRENGTH, _SLANT = (
     np.repeat(part, _SHARES) for part in zip(*_BONES, strict=True)
 )
 _SLOT = np.concatenate([np.arange(count) for count in _SHARES])
+_TRUNK = 3  # The scatterer in the middle of it.
 
 _POWER_AT_1_M = 190.0
 _RANGE_EXPONENT = 1.8  # Far below 4, because reported SNR is relative to cells that the body also fills.
@@ -50,43 +50,13 @@ _SHADOW_RADIUS_M = 0.2
 _SHADOW_LOSS = 0.06
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    """The room: planes that mirror people, and things that echo by themselves."""
-
-    planes: tuple[tuple[int, float, float], ...]  # The axis, where along it, and the share reflected.
-    far_wall_m: float
-    furniture: Array  # (things, 4): position and power
-
-    @classmethod
-    def around(cls, places: Array, roominess: float, rng: Generator) -> "Surroundings":
-        """A room that holds the sensor and all of (n, 2) `places`."""
-        left = min(places[:, 0].min(initial=0), -roominess) - roominess * rng.uniform(0.6, 3)
-        right = max(places[:, 0].max(initial=0), roominess) + roominess * rng.uniform(0.6, 3)
-        far = max(places[:, 1].max(initial=0), 2.5) + rng.uniform(0.7, 3.5)
-        planes = [
-            (2, 0.0, 0.07),
-            (2, rng.uniform(2.7, 3.6), 0.012),
-            (0, left, 0.04),
-            (0, right, 0.04),
-            (1, far, 0.04),
-        ]
-        things = rng.integers(3, 12)
-        positions = rng.uniform([left, 0.5, 0], [right, far, 1.8], (things, 3))
-        return cls(
-            tuple((axis, at, share * rng.lognormal(0, 0.6)) for axis, at, share in planes),
-            far,
-            np.column_stack([positions, rng.lognormal(2.2, 0.7, things)]),
-        )
-
-
 def body_echoes(joints: Array, velocities: Array, times: Array, radar: Radar, rng: Generator) -> Array:
     """(frames, scatterers, 10) for one body: echo columns, then velocity. Power ignores motion and range."""
     shape = (len(times), len(_FROM))
     along = ((_SLOT + rng.random(shape)) / _COUNT)[..., None]
     bones = joints[:, _TO] - joints[:, _FROM]
     positions = joints[:, _FROM] + along * bones
-    sight = _unit(positions - _sensor(radar))
+    sight = _unit(positions - radar.position)
     # A limb is a cylinder: it flashes when square to the beam, from the skin nearest the sensor.
     slant = _dot(_unit(bones), sight)
     positions += _RADIUS[:, None] * (0.45 * rng.standard_normal((*shape, 3)) - sight)
@@ -95,6 +65,10 @@ def body_echoes(joints: Array, velocities: Array, times: Array, radar: Radar, rn
     lasting = 0.95 * wander(rng, times, 0.8, shape[1]) + 0.55 * rng.standard_normal((shape[0], 1))
     power = power * np.exp(lasting) * rng.standard_exponential(shape)
     power[positions[..., 2] < radar.furniture_height_m] *= 0.1
+    if radar.self_shadow:
+        depths = np.linalg.norm(positions - radar.position, axis=2)
+        end_on = slant[:, _TRUNK, None] ** 2
+        power *= np.exp(-radar.self_shadow * end_on * (depths - depths.min(axis=1, keepdims=True)))
 
     echoes = np.zeros((*shape, ECHO_COLUMNS + 3))
     echoes[..., FRAME] = np.arange(shape[0])[:, None]
@@ -106,9 +80,9 @@ def body_echoes(joints: Array, velocities: Array, times: Array, radar: Radar, rn
 
 def shadow(positions: Array, blocker: Array, radar: Radar) -> Array:
     """The share of power that reaches (frames, n, 3) positions past a body's (frames, joints, 3) joints."""
-    rays = positions - _sensor(radar)
+    rays = positions - radar.position
     ranges = np.sqrt(_dot(rays, rays))
-    trunk = blocker[:, [HEAD, NECK, PELVIS, KNEE, KNEE + 1]] - _sensor(radar)
+    trunk = blocker[:, [HEAD, NECK, PELVIS, KNEE, KNEE + 1]] - radar.position
     spheres = np.concatenate(
         [trunk, (trunk[:, 1:2] + trunk[:, 2:3]) / 2, (trunk[:, 2:3] + trunk[:, 3:4]) / 2], 1
     )
@@ -120,7 +94,7 @@ def shadow(positions: Array, blocker: Array, radar: Radar) -> Array:
 
 def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) -> Array:
     """The direct echoes of (n, 10) scatterers, and their ghosts."""
-    sensor = _sensor(radar)
+    sensor = radar.position
     velocities = bodies[:, ECHO_COLUMNS:]
     direct = bodies[:, :ECHO_COLUMNS].copy()
     rays = direct[:, XYZ] - sensor
@@ -132,7 +106,7 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
     if radar.removes_static:
         # A body crossing the beam has no Doppler at its centre, but its edges and its glints do.
         seen_speed_squared = direct[:, RANGE_RATE] ** 2 + 0.03 * _dot(velocities, velocities)
-        still_mps = _STILL_MPS * np.sqrt(radar.doppler_step_mps / Radar.doppler_step_mps)
+        still_mps = _STILL_MPS * radar.still_speed * np.sqrt(radar.doppler_step_mps / Radar.doppler_step_mps)
         moving = seen_speed_squared / (seen_speed_squared + still_mps**2)
         direct[:, POWER] *= moving**0.55
         # The parts of a nearly still body echo in step, so the sensor cannot tell their heights apart.
@@ -170,9 +144,7 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
 
     # A moving shadow makes the wall behind a person flicker, so the static filter lets it through.
     ghosts, rows = ghosts_of(0.02)
-    reach = room.far_wall_m / np.maximum(rays[rows, 1], 0.1) * rng.uniform(1, 1.03, len(rows))
-    ghosts[:, XYZ] = sensor + rays[rows] * reach[:, None]
-    ghosts[:, HEIGHT] = np.clip(ghosts[:, HEIGHT], 0.2, 2.2)
+    ghosts[:, XYZ] = room.behind(rays[rows], radar, rng)
     ghosts[:, RANGE_RATE] = rng.normal(0, 0.12, len(rows))
     # A strong echo leaks through the antenna's side lobes, to a wrong azimuth at its own range.
     ghosts, rows = ghosts_of(0.004)
@@ -184,8 +156,9 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
 def clutter_echoes(frames: int, room: Surroundings, radar: Radar, rng: Generator) -> Array:
     """False alarms anywhere, leakage beside the antenna, and furniture."""
     strays, leaks = rng.poisson(frames * radar.clutter * np.array([0.12, 0.15]))
+    kept = 0.0 if radar.reflectors else 0.8  # Reflectors are the fuller model of the same furniture.
     things = rng.poisson(
-        frames * len(room.furniture) * (0.004 * radar.clutter if radar.removes_static else 0.8)
+        frames * len(room.furniture) * (0.004 * radar.clutter if radar.removes_static else kept)
     )
     echoes = np.zeros((strays + leaks + things, ECHO_COLUMNS))
     echoes[:, FRAME], echoes[:, OWNER] = rng.integers(frames, size=len(echoes)), CLUTTER
@@ -200,10 +173,6 @@ def clutter_echoes(frames: int, room: Surroundings, radar: Radar, rng: Generator
     furniture[:, XYZ] = chosen[:, :3]
     furniture[:, POWER] = np.minimum(chosen[:, 3], 7.0) if radar.removes_static else chosen[:, 3]
     return echoes
-
-
-def _sensor(radar: Radar) -> Array:
-    return np.array([0.0, 0.0, radar.mount.height_m])
 
 
 def _dot(first: Array, second: Array) -> Array:

@@ -1,18 +1,18 @@
 """The settings of a simulated radar."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.random import Generator
 
 from mmhar.errors import InputError
-from mmhar.recording import MAX_POINTS_PER_FRAME, Mount
+from mmhar.recording import MAX_POINTS_PER_FRAME, Array, Mount
 
+_STEEPEST_ON_A_WALL_DEG = 60.0
 _LIMITS = {
     "frame_rate_hz": (1, 60),
     "doppler_limit_mps": (0.1, 50),
-    "doppler_step_mps": (0.01, 2),
+    "doppler_step_mps": (0.005, 2),
     "range_step_m": (0.02, 0.5),
     "azimuth_step_deg": (0.25, 15),
     "elevation_step_deg": (0.1, 30),
@@ -28,6 +28,20 @@ _LIMITS = {
     "ghosts": (0, 100),
     "furniture_height_m": (0, 2),
     "roominess": (0.1, 10),
+    "reach_m": (3, 6),
+    "still_speed": (0.01, 10),
+    "self_shadow": (0, 20),
+    "elevation_noise_deg": (0, 45),
+    "elevation_gain": (0.5, 1.5),
+    "wild_share": (0, 1),
+    "mirror": (0, 1),
+    "reflectors": (0, 100),
+    "leakage": (0, 1),
+    "fans": (0, 10),
+    "curtains": (0, 10),
+    "lost_share": (0, 0.9),
+    "gaps_per_minute": (0, 30),
+    "clock_jitter": (0, 1),
 }
 
 
@@ -61,6 +75,24 @@ class Radar:
     ghosts: float = 1.0
     furniture_height_m: float = 0.0  # Echoes from below this height are mostly blocked.
     roominess: float = 1.0  # A multiple of the usual space between people and the side walls.
+    reach_m: float = 6.0  # How far from the sensor people go.
+    declares_mount: bool = True  # If not, points in the room's frame come with no mount, as in most files.
+    reports_doppler: bool = True
+    range_peaks: bool = False  # Keep only the cells that are peaks in range: TI's peak grouping.
+    still_speed: float = 1.0  # A multiple of the speed that the static filter hides; 0.1 sees breathing.
+    self_shadow: float = 0.0  # Loss in nepers a metre along a body seen end on, as from above.
+    elevation_noise_deg: float = 0.0  # Added to each weak point, as by an antenna with two rows.
+    elevation_gain: float = 1.0  # Measured over true elevation: an uncalibrated antenna is not at 1.
+    wild_share: float = 0.0  # Of points, whose angles and Doppler are anything at all.
+    mirror: float = 0.0  # The share of power that one bare wall reflects; 0 for no such wall.
+    reflectors: int = 0  # Fixed echoes of furniture and walls, which flicker as people pass.
+    leakage: float = 1.0  # The share of a fixed echo's cells beside zero Doppler that is reported.
+    fans: int = 0
+    curtains: int = 0
+    lost_share: float = 0.0  # Of frames, which the log misses singly.
+    gaps_per_minute: float = 0.0  # Stretches of 0.3 to 8 s that the log misses.
+    clock_jitter: float = 0.0  # How late a frame's time may be, as a share of the frame period.
+    logs_empty_frames: bool = True
 
     def __post_init__(self) -> None:
         for name, (low, high) in _LIMITS.items():
@@ -74,9 +106,23 @@ class Radar:
             raise InputError("a radar's doppler_step_mps cannot exceed its doppler_limit_mps")
 
     @property
+    def looks_down(self) -> bool:
+        """Whether it hangs from the ceiling, with people all around beneath it."""
+        return self.mount.tilt_deg > _STEEPEST_ON_A_WALL_DEG
+
+    @property
+    def position(self) -> Array:
+        """In the room."""
+        return np.array([0.0, 0.0, self.mount.height_m])
+
+    @property
     def reported_mount(self) -> Mount | None:
         """The mount that turns this radar's measurements into its output; None if there is none."""
         return None if self.output == "sensor" else self.assumed_mount or self.mount
+
+    def reported(self, xyz: Array) -> Array:
+        """Turn (n, 3) sensor coordinates into this radar's output."""
+        return self.reported_mount.to_room(xyz) if self.reported_mount else xyz
 
 
 DEFAULT_RADAR = Radar()
@@ -85,58 +131,3 @@ DAILY_RADARS = tuple(
     Radar(mount, assumed_mount=Mount(2.0, 15.0), gain_db=gain_db)
     for mount, gain_db in ((Mount(1.3, 6.0), 1.0), (Mount(1.7, 5.0), -1.5), (Mount(1.9, 26.0), 0.0))
 )
-
-
-def random_radar(rng: Generator) -> Radar:
-    """One of a wide spread of sensors, mounts and rooms, for training."""
-
-    def spread(low: float, high: float) -> float:
-        return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-    height_m = rng.uniform(0.7, 2.6)
-    mount = Mount(height_m, float(np.clip(rng.normal(13 * (height_m - 0.9), 7), 0, 30)))
-    assumed = Mount(max(0.3, height_m + rng.normal(0, 0.4)), mount.tilt_deg + rng.uniform(-13, 13))
-    transform = rng.choice(["right", "wrong", "none"], p=[0.35, 0.35, 0.3])
-    limit = spread(0.3, 1.5) if rng.random() < 0.12 else spread(1.8, 8)
-    radar = Radar(
-        mount,
-        output="sensor" if transform == "none" else "room",
-        assumed_mount=assumed if transform == "wrong" else None,
-        frame_rate_hz=spread(4, 10) if rng.random() < 0.12 else rng.uniform(10, 30),
-        doppler_limit_mps=limit,
-        doppler_step_mps=min(limit / 8, spread(0.04, 0.13)),
-        range_step_m=spread(0.04, 0.1),
-        azimuth_step_deg=spread(0.5, 1.6),
-        elevation_step_deg=spread(0.7, 3.5),
-        beam_deg=spread(1.7, 3.3),
-        field_of_view_deg=rng.uniform(120, 160),
-        max_range_m=rng.uniform(7, 10),
-        gain_db=rng.uniform(-4, 5),
-        patch_level=rng.uniform(0.25, 0.55),
-        density=spread(0.3, 1) if rng.random() < 0.3 else 1.0,
-        max_points=int(rng.choice([150, 250, 500, 800])),
-        removes_static=rng.random() < 0.85,
-        snr_in_db=rng.random() < 0.25,
-        angle_noise=spread(0.6, 1.8),
-        clutter=spread(0.2, 6),
-        ghosts=spread(0.15, 3),
-        furniture_height_m=rng.uniform(0.2, 0.7) if rng.random() < 0.12 else 0.0,
-        roominess=spread(0.3, 1.3),
-    )
-    kind = rng.choice(["usual", "dense", "out of box"], p=[0.55, 0.13, 0.32])
-    if kind == "usual":
-        return radar
-    if kind == "dense":
-        step = spread(0.3, 0.55)
-        return replace(radar, azimuth_step_deg=step, gain_db=radar.gain_db + 3, density=1.0, max_points=800)
-    return replace(
-        radar,
-        cells="doppler",
-        doppler_step_mps=max(min(limit / 8, spread(0.06, 0.36)), limit / 64),
-        patch_level=float(rng.choice([0.05, 0.3, 1.0])),
-        density=1.0,
-        gain_db=radar.gain_db + 3,
-        removes_static=rng.random() < 0.6,
-        snr_in_db=rng.random() < 0.7,
-        angle_noise=1.3 * radar.angle_noise,
-    )

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from mmhar.errors import InputError
 from mmhar.recording import Array
 from mmhar.results import ACTIONS, OTHER, POSTURES
-from mmhar.synthesis.bodies import actions
+from mmhar.synthesis.bodies import actions, falls
 from mmhar.synthesis.bodies.body import centres
 from mmhar.synthesis.bodies.look_alikes import LOOK_ALIKES
 from mmhar.synthesis.bodies.performer import Performer, direction
@@ -26,7 +26,7 @@ _MOVES = LOOK_ALIKES | {
     "stand_up": actions.stand_up,
     "get_up": actions.stand_up,
     "pick_up": actions.pick_up,
-    "fall": actions.fall,
+    "fall": falls.fall,
 }
 _STARTS_FROM = {"stand_up": "sitting", "get_up": "lying"} | {posture: posture for posture in POSTURES}
 _TRIES = 30
@@ -47,7 +47,8 @@ def simulate_clip(
     staging.check_spacing(spacing_m)
     half_width = spacing_m * (len(activities) - 1) / 2
     nearest_m = max(1.3, 0.6 * radar.mount.height_m, 0.9 * half_width + 0.4)
-    middle = staging.random_place(rng, nearest_m, max(4.3, nearest_m + 0.5), 42 / len(activities) ** 1.5)
+    view = staging.View.of(radar)
+    middle = view.random_place(rng, nearest_m, max(4.3, nearest_m + 0.5), 42 / len(activities) ** 1.5)
     places = row_of_places(middle, len(activities), spacing_m)
     places[:, 1] += rng.uniform(-0.25, 0.25, len(places))
     return stage_clip(activities, places, duration_s, radar, rng)
@@ -78,6 +79,7 @@ def stage_clip(
     """
     check_activities(activities)
     times = staging.times_to_check(0, duration_s)
+    view = staging.View.of(radar)
     people: list[Performer] = []
     for index, (activity, place) in enumerate(zip(activities, places, strict=True)):
         waiting = places[index + 1 :]
@@ -91,7 +93,7 @@ def stage_clip(
             person.shift(offset)
             room_left = np.linalg.norm((path + offset)[:, None] - waiting, axis=2).min(initial=np.inf) - 0.15
             crowding = max(0.0, 0.4 - min(staging.clearance_m(person, people, times), room_left))
-            tries.append((3 * crowding + staging.outside_view_m(path + offset), person))
+            tries.append((3 * crowding + view.outside_m(path + offset), person))
             if tries[-1][0] == 0:
                 break
         people.append(min(tries, key=lambda attempt: attempt[0])[1])
@@ -114,7 +116,7 @@ def _perform(activity: str, heading: float, duration_s: float, rng: Generator) -
         seconds = rng.uniform(0.15, 1) * min(duration_s - 1.7, 3.0)
         hold_until(person, rng.uniform(-1, max(-1, duration_s - 2.7 - seconds)))
         walk(person, speed * (seconds + 0.3) * direction(heading)[None], speed, stop=False)
-        actions.fall(person)
+        falls.fall(person)
     elif activity in _MOVES:
         _move_in_time(person, activity, duration_s)
     hold_until(person, duration_s)

@@ -1,11 +1,13 @@
 """Unsegmented daily life, and people whose paths cross."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
 from mmhar.errors import InputError
 from mmhar.recording import Array
-from mmhar.synthesis.bodies import actions
+from mmhar.synthesis.bodies import actions, falls
 from mmhar.synthesis.bodies.look_alikes import LOOK_ALIKES
 from mmhar.synthesis.bodies.performer import Performer, direction
 from mmhar.synthesis.bodies.postures import begin, hold, hold_until
@@ -14,8 +16,8 @@ from mmhar.synthesis.radar.observation import observe
 from mmhar.synthesis.radar.settings import DEFAULT_RADAR, Radar
 from mmhar.synthesis.scene import Scene
 from mmhar.synthesis.scenes import staging
+from mmhar.synthesis.scenes.staging import View
 
-PERSONAL_SPACE_M = 0.5  # Between the centre lines of two bodies.
 # What a standing person does next.
 _CHANCES = {
     "walk": 0.3,
@@ -34,10 +36,11 @@ def simulate_routine(
 ) -> Scene:
     """People who come in or are there already, go about their day, and may leave towards the end."""
     staging.check_size(duration_s, people, staging.SHORTEST_LONG_SCENE_S)
+    view = View.of(radar)
     cast: list[Performer] = []
     while len(cast) < people:
-        person = _newcomer(duration_s, rng)
-        if _fits(person, cast, person.start_s):
+        person = _newcomer(duration_s, view, rng)
+        if _fits(person, cast, person.start_s, view):
             cast.append(person)
     leaving_s = [duration_s * rng.uniform(0.7, 1.3) for _ in cast]
     # Whoever's plan ends first plans on. The others count as staying where theirs end, so waiting is safe.
@@ -49,10 +52,10 @@ def simulate_routine(
         for _ in range(_TRIES):
             attempt = person.branch()
             if person.posture == "standing" and person.end_s > leaving_s[index]:
-                _leave(attempt)
+                _leave(attempt, view)
             else:
-                _carry_on(attempt, duration_s)
-            if _fits(attempt, others, person.end_s):
+                _carry_on(attempt, duration_s, view)
+            if _fits(attempt, others, person.end_s, view):
                 cast[index] = attempt
                 break
         else:
@@ -60,63 +63,56 @@ def simulate_routine(
     return observe(cast, duration_s, radar, rng)
 
 
-def _fits(person: Performer, others: list[Performer], since_s: float) -> bool:
+def _fits(person: Performer, others: list[Performer], since_s: float, view: View) -> bool:
     times = staging.times_to_check(since_s, max(other.end_s for other in [person, *others]))
-    in_view = staging.outside_view_m(staging.footprint(person, times)) < 0.35
-    return in_view and staging.clearance_m(person, others, times) >= PERSONAL_SPACE_M
+    in_view = view.outside_m(staging.footprint(person, times)) < 0.35
+    return in_view and staging.clearance_m(person, others, times) >= staging.PERSONAL_SPACE_M
 
 
-def _spot(rng: Generator) -> Array:
-    return staging.random_place(rng, 1.4, 4.8, 45)
+def _spot(view: View, rng: Generator) -> Array:
+    return view.random_place(rng, 1.4, 4.8, 45)
 
 
-def _door(rng: Generator) -> Array:
-    """Somewhere on the edge of the view."""
-    if rng.random() < 0.3:
-        return staging.random_place(rng, 5.4, staging.FURTHEST_M, 40)
-    return rng.uniform(2, 5) * direction(rng.choice([-1, 1]) * staging.WIDEST_DEG)
-
-
-def _newcomer(duration_s: float, rng: Generator) -> Performer:
+def _newcomer(duration_s: float, view: View, rng: Generator) -> Performer:
     if rng.random() < 0.5:
-        door, goal = _door(rng), _spot(rng)
+        door, goal = view.random_edge(rng), _spot(view, rng)
         start_s = rng.uniform(0, min(0.2 * duration_s, 20))
         person = Performer(rng, door[0], door[1], np.degrees(np.arctan2(*(goal - door))), start_s)
         walk(person, goal[None], walking_speed(person), from_rest=False)
         return person
-    x, y = _spot(rng)
+    x, y = _spot(view, rng)
     person = Performer(rng, x, y, rng.uniform(-180, 180))
     begin(person, rng.choice(["standing", "sitting", "lying"], p=[0.5, 0.42, 0.08]))
     hold(person, rng.uniform(0.5, 4))
     return person
 
 
-def _leave(person: Performer) -> None:
-    walk(person, _door(person.rng)[None], walking_speed(person), stop=False)
+def _leave(person: Performer, view: View) -> None:
+    walk(person, view.random_edge(person.rng)[None], walking_speed(person), stop=False)
     person.has_left = True
 
 
-def _go_somewhere(person: Performer, *, stop: bool = True) -> None:
+def _go_somewhere(person: Performer, view: View, *, stop: bool = True) -> None:
     waypoints = [person.place]
     for _ in range(person.rng.choice([1, 1, 2, 3])):
-        spot = _spot(person.rng)
+        spot = _spot(view, person.rng)
         while np.linalg.norm(spot - waypoints[-1]) < 1.0:
-            spot = _spot(person.rng)
+            spot = _spot(view, person.rng)
         waypoints.append(spot)
     walk(person, np.array(waypoints[1:]), walking_speed(person), stop=stop)
 
 
-def _carry_on(person: Performer, duration_s: float) -> None:
+def _carry_on(person: Performer, duration_s: float, view: View) -> None:
     """One thing that can follow the present posture, and the rest after it."""
     rng = person.rng
     if person.posture == "sitting" and rng.random() < 0.07:
-        actions.fall(person)
+        falls.fall(person)
     elif person.posture != "standing":
         actions.stand_up(person)
     else:
         plan = rng.choice(list(_CHANCES), p=list(_CHANCES.values()))
         if plan in ("walk", "trip") or (plan != "stay" and rng.random() < 0.4):
-            _go_somewhere(person, stop=plan != "trip")
+            _go_somewhere(person, view, stop=plan != "trip")
             if plan == "sit" and rng.random() < 0.6:
                 turn(person, person.heading + rng.choice([-1, 1]) * rng.uniform(60, 179))
             if plan != "trip" and rng.random() < 0.6:
@@ -128,7 +124,7 @@ def _carry_on(person: Performer, duration_s: float) -> None:
         elif plan == "look_alike":
             LOOK_ALIKES[rng.choice(list(LOOK_ALIKES))](person)
         elif plan in ("fall", "trip"):
-            actions.fall(person)
+            falls.fall(person)
     if person.posture != "standing" or rng.random() < 0.8:
         # Long scenes get long rests; short ones stay busy.
         usual_s = 2.0 if person.posture == "standing" else float(np.clip(duration_s / 12, 3, 25))
@@ -139,9 +135,10 @@ def simulate_crossing(rng: Generator, radar: Radar = DEFAULT_RADAR, people: int 
     """Straight walks from different sides through one spot, as close together as bodies can pass."""
     if not 2 <= people <= 4:
         raise InputError(f"a crossing takes 2 to 4 people, not {people}")
+    view = View.of(replace(radar, reach_m=staging.FURTHEST_M))  # The walks need the room.
     cast: list[Performer] = []
     while len(cast) < people:
-        spot, first_heading, cast = staging.random_place(rng, 2.8, 3.6, 12), rng.uniform(0, 360), []
+        spot, first_heading, cast = view.random_place(rng, 2.8, 3.6, 12), rng.uniform(0, 360), []
         for attempt in range(40 * people):
             heading = (
                 first_heading + len(cast) * (180 / people + 180 * rng.integers(2)) + rng.uniform(-25, 25)
@@ -151,7 +148,7 @@ def simulate_crossing(rng: Generator, radar: Radar = DEFAULT_RADAR, people: int 
             person = Performer(rng, start[0], start[1], heading)
             hold(person, rng.uniform(0.1, 1 + 0.03 * attempt))
             walk(person, goal[None], rng.uniform(0.7, 1.2))
-            if _fits(person, cast, 0.0):
+            if _fits(person, cast, 0.0, view):
                 cast.append(person)
             if len(cast) == people:
                 break

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mmhar.recording import Mount
-from mmhar.synthesis.bodies import actions
+from mmhar.synthesis.bodies import actions, falls
 from mmhar.synthesis.bodies.performer import Performer
 from mmhar.synthesis.bodies.postures import hold_until
 from mmhar.synthesis.bodies.walking import turn, walk
@@ -73,7 +73,7 @@ def demo_scene() -> Scene:
 
     faller = enter(7.0, (1.3, 5.8), (0.8, 3.3))
     hold_until(faller, 12.5)
-    actions.fall(faller, bearing=0.0)
+    falls.fall(faller, bearing=0.0)
 
     cast = [visitor, tidier, reader, faller]
     for person in cast:
