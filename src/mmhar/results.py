@@ -1,7 +1,9 @@
 """What the recognizer reports. Times are seconds from the first frame; positions are metres."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from html import escape
 from typing import Any, Literal
 
 from mmhar.recording import Array
@@ -123,6 +125,25 @@ class Result:
             "events": [event.to_dict() for event in self.events],
         }
 
+    def _repr_html_(self) -> str:
+        """How a notebook shows it: a row for each person, then the events."""
+        people = [
+            (
+                one.id,
+                f"{one.start_s:.1f} to {one.end_s:.1f}",
+                one.activity,
+                f"{one.confidence:.2f}",
+                ", ".join(segment.activity for segment in one.segments),
+            )
+            for one in self.people
+        ]
+        events = [(f"{event.time_s:.1f}", event.type, event.person) for event in self.events]
+        return (
+            f"<p>{len(self.people)} person(s) in {self.duration_s:.1f} s</p>"
+            + _html_table([("person", "seconds", "activity", "confidence", "segments"), *people])
+            + _html_table([("seconds", "event", "person"), *events])
+        )
+
 
 @dataclass(frozen=True)
 class Presence:
@@ -146,6 +167,15 @@ class Update:
     events: tuple[Event, ...]
     owners: Array = field(compare=False, repr=False)  # (points,) int32: each pushed point's person, or 0
     alarms: tuple[Alarm, ...] = ()  # Oldest first. Each one's person is among `people`.
+
+
+def _html_table(rows: Sequence[Sequence[object]]) -> str:
+    tags = ["th", *["td"] * (len(rows) - 1)]
+    lines = (
+        "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in row)
+        for tag, row in zip(tags, rows, strict=True)
+    )
+    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
 
 
 def _rounded(values: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,7 @@
 from itertools import groupby
 
 import numpy as np
-import pytest
 
-from mmhar.recognition.falls import FallWatch
 from mmhar.recognition.viterbi import UNSURE, Decoder
 from mmhar.results import ACTIONS, OTHER, POSTURES
 
@@ -42,22 +40,3 @@ def test_a_posture_is_remembered_across_other_movement():
 
 def test_a_model_without_postures_waits_until_a_label_stands_out():
     assert decode([("none", 20), ("fall", 10)], ("fall", "walk", "wave"), False) == [(None, 20), ("fall", 10)]
-
-
-@pytest.mark.parametrize(
-    ("script", "events"),
-    [
-        ([("fall", 1, 0.2), ("lying", 5, 0.2)], ["fall"]),
-        ([("fall", 1, 0.2), ("lying", 30, 0.2)], ["fall", "fall_confirmed"]),
-        ([("fall", 1, 0.2), ("lying", 2, 0.2), ("fall", 1, 0.2)], ["fall"]),
-        ([("fall", 1, 0.2), ("stand_up", 2, 1.0), ("standing", 30, 1.0)], ["fall", "recovered"]),
-        ([("fall", 1, 0.2), ("stand_up", 2, 0.3), ("standing", 30, 0.3)], ["fall", "fall_confirmed"]),
-        ([("fall", 1, 0.0), ("walk", 4, 0.0), ("fall", 1, 0.0)], ["fall", "recovered", "fall"]),
-        ([("sit_down", 2, 0.6), ("lying", 30, 0.2)], []),
-    ],
-)
-def test_fall_events(script, events):
-    watch = FallWatch(10.0)
-    steps = [(label, step / 10, height) for label, seconds, height in script for step in range(10 * seconds)]
-    raised = [watch.step(*step, index / 10) for index, step in enumerate(steps)]
-    assert [event for event in raised if event] == events

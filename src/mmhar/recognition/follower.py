@@ -6,12 +6,14 @@ import numpy as np
 
 from mmhar.recognition.clock import Clock
 from mmhar.recognition.fall_decision import FallDecision
-from mmhar.recognition.falls import FallWatch
 from mmhar.recognition.features.describer import FRESHNESS, STEP_S, Describer, end_of, ending, step_of
+from mmhar.recognition.floor.relief import SHORTEST_WALK_S, Pace, Relief
+from mmhar.recognition.floor.sinking import Sinking
 from mmhar.recognition.model import Model
+from mmhar.recognition.roster import Descent
 from mmhar.recognition.timeline import Timeline
 from mmhar.recording import Array
-from mmhar.results import ACTIONS, OTHER, UNKNOWN, Event, Person, Presence, Segment
+from mmhar.results import ACTIONS, OTHER, UNKNOWN, Person, Place, Presence, Segment
 from mmhar.room import Room
 from mmhar.tracking.records import FALLEN, ON_FOOT, SEATED
 
@@ -23,7 +25,7 @@ class Context:
     model: Model
     clock: Clock
     room: Room
-    confirm_fall_s: float
+    relief: Relief
     keep_history: bool
 
 
@@ -34,40 +36,59 @@ class Follower:
         self.person, self.serial = person, serial
         self._context, self._born, self._entered = context, born, entered
         settings = context.model.settings
-        self.describer = Describer(settings.features, step_of(born))
+        self.describer = Describer(settings.features, step_of(born), settings.points_per_step)
         self.timeline = Timeline(settings, step_of(born), context.keep_history)
         self.state = context.model.initial_state()
         self._decision = FallDecision(settings.labels)
-        self._falls = FallWatch(context.confirm_fall_s)
-        self._centre = [0.0, 0.0, 0.0]
+        self._sinking = Sinking()
+        self._sunk: list[int] = []  # Those of the steps just described at which they came to be lying.
+        self._centre: Place = (0.0, 0.0, 0.0)
         self._centres: list[Array] = []
+        self._pace = Pace()
         self._waiting = np.zeros(0, bool)  # Whether each step still awaiting its scores had points.
         self._lead_in = settings.look_ahead_steps  # The first scores describe no step.
         self._resting = False
         self._last_action = ""
 
-    def absorb(self, features: Array, centres: Array, scores: Array, until: float) -> list[Event]:
-        """Take in the scores for the steps that the describer has just given, which end by `until`."""
-        self._centre = centres[-1].tolist()
+    def describe(self, points: Array, times: Array, serials: Array, stop_step: int) -> tuple[Array, Array]:
+        """The network's input and the body's centre for each step up to `stop_step`, for `absorb`."""
+        own = points, times, serials, self.serial
+        self._sunk = self._sinking.advance(*own, self.describer.next_step, stop_step).tolist()
+        return self.describer.advance(*own, stop_step)
+
+    def absorb(
+        self, features: Array, centres: Array, scores: Array, until: float
+    ) -> tuple[list[Place], list[Descent]]:
+        """Take in the scores for the steps just described, which end by `until`.
+
+        Gives the centre at each, and the falls and sinkings among them.
+        """
+        places: list[Place] = list(map(tuple, centres.tolist()))
+        self._centre = places[-1]
         if self._context.keep_history:
             self._centres.append(centres)
+        stop_step = self.describer.next_step
+        descents = [
+            Descent("on_floor", self._time_of(step, until), places[step - stop_step]) for step in self._sunk
+        ]
         settled = self._decode(features, scores)
         # A step settles as a later one arrives: it is that later step's time and place that count.
-        first_step = self.describer.next_step - len(settled)
-        events: list[Event] = []
-        for index, centre in enumerate(centres[len(centres) - len(settled) :].tolist()):
-            self._settle(settled[index], centre, min(end_of(first_step + index), until), events)
-        return events
+        for step, row in enumerate(settled, stop_step - len(settled)):
+            self._settle(row, places[step - stop_step], self._time_of(step, until), descents)
+        return places, descents
 
-    def end(self, now: float) -> list[Event]:
+    def end(self, now: float) -> list[Descent]:
         """Settle the steps that are still waiting for what would have come next."""
         model = self._context.model
         features = ending(model.width, model.settings.look_ahead_steps)
         settled = self._decode(features, model.run(features[None], self.state)[0][0])
-        events: list[Event] = []
-        for step in settled + self.timeline.flush():
-            self._settle(step, self._centre, now, events)
-        return events
+        descents: list[Descent] = []
+        for row in settled + self.timeline.flush():
+            self._settle(row, self._centre, now, descents)
+        return descents
+
+    def _time_of(self, step: int, until: float) -> float:
+        return max(min(end_of(step), until), self._entered)
 
     def _decode(self, features: Array, scores: Array) -> list[list[float]]:
         skipped = min(self._lead_in, len(scores))
@@ -76,37 +97,49 @@ class Follower:
         self._waiting = seen[len(scores) - skipped :]
         return self.timeline.decode(scores[skipped:], seen)
 
-    def _settle(self, step: list[float], centre: list[float], time: float, events: list[Event]) -> None:
+    def _settle(self, row: list[float], centre: Place, time: float, descents: list[Descent]) -> None:
         context = self._context
-        activity = self.timeline.label(step[0])
-        place = self._decision.step(activity, step[2:], (centre[0], centre[1], centre[2]))
+        if self._lacks_height(time):
+            self.timeline.extend(*self._pace.step(centre))
+            return
+        activity = self.timeline.label(row[0])
+        if place := self._decision.step(activity, row[2:], centre):
+            descents.append(Descent("fall", time, place))
+        was_falling = bool(self.timeline.runs) and self.timeline.runs[-1].activity == "fall"
         if activity != "fall":
             self._resting = False
-        elif not self._falls.down and (self._resting or context.room.is_rest_place(*centre)):
+        elif not was_falling and (self._resting or context.room.is_rest_place(*centre)):
             self._resting = True
             activity = "lying" if "lying" in context.model.labels else OTHER
-        run = self.timeline.extend(activity, step[1])
+        self.timeline.extend(activity, row[1])
         if activity in ACTIONS:
             self._last_action = activity
-        fell = place is not None and not self._falls.down and not context.room.is_rest_place(*place)
-        if run and (self._falls.down or fell):
-            now_s = context.clock.real(max(time, self._entered))
-            doing = ("fall", 0.0) if fell else (run.activity, run.seconds - STEP_S)
-            if kind := self._falls.step(*doing, centre[2], now_s):
-                events.append(Event(kind, self.person, now_s))
+
+    def _lacks_height(self, time: float) -> bool:
+        """Whether the model's postures and actions are guesses. A user's own classes may need no height."""
+        return time < self._context.relief.seen_from and self._context.model.settings.timeline
 
     @property
     def rest(self) -> int:
-        if self._falls.down:
+        if self._last_action == "fall":
             return FALLEN
         lying = bool(self.timeline.runs) and self.timeline.runs[-1].activity == "lying" and self._last_action
         return SEATED if lying or self._last_action == "sit_down" else ON_FOOT
 
     def presence(self) -> Presence:
+        """As of the last step. Whether they are down is for the roster to say."""
         run = self.timeline.runs[-1] if self.timeline.runs else None
-        x, y, z = self._centre
         doing = (run.activity, run.confidence) if run else (UNKNOWN, 0.0)
-        return Presence(self.person, x, y, z, *doing, self._falls.down)
+        return Presence(self.person, *self._centre, *doing, False)
+
+    def main_activity(self) -> tuple[str, float]:
+        """The main thing done, and the confidence in it."""
+        if not self._lacks_height(end_of(self.describer.next_step)):
+            return self.timeline.main_activity()
+        walks = (
+            run for run in self.timeline.runs if run.activity == "walk" and run.seconds >= SHORTEST_WALK_S
+        )
+        return next((("walk", run.confidence) for run in walks), (UNKNOWN, 0.0))
 
     def summary(self, end_s: float, movement: float, verdict: tuple[str, float]) -> Person:
         """The whole stay, up to the real time `end_s`."""

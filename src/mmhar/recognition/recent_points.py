@@ -1,9 +1,12 @@
 """The last seconds of tracked points, so that a person's story can start before they were confirmed."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from mmhar.recognition.features.describer import end_of
 from mmhar.recording import Array
-from mmhar.tracking.clutter import COLUMNS
+from mmhar.tracking.columns import COLUMNS
 from mmhar.tracking.tracker import Tracked
 
 
@@ -29,6 +32,13 @@ class RecentPoints:
     def view(self) -> tuple[Array, Array, Array]:
         """Points, their times and their tracks' serials."""
         return self._points[: self._count], self._times[: self._count], self._serials[: self._count]
+
+    def by_step(self, first: int, stop: int) -> Iterator[tuple[int, Array]]:
+        """Each step from `first` up to `stop` that has points, with them, whoever they belong to."""
+        points, times, _ = self.view()
+        edges = times.searchsorted([end_of(step) for step in range(first - 1, stop)])
+        for index in np.flatnonzero(np.diff(edges)).tolist():
+            yield first + index, points[edges[index] : edges[index + 1]]
 
     def _make_room(self, extra: int) -> None:
         first = np.searchsorted(self._times[: self._count], self._needed_from)

@@ -1,24 +1,29 @@
 """Frames in, people and events out: the one pipeline that files and sensors share."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mmhar.errors import InputError
+from mmhar.recognition.alarms import Alarms
 from mmhar.recognition.clock import Clock
 from mmhar.recognition.features.describer import STEP_S, step_of
+from mmhar.recognition.floor.relief import Relief
 from mmhar.recognition.follower import Context, Follower
 from mmhar.recognition.model import MAX_SCENE_PEOPLE, Model, load_model, scene_place
 from mmhar.recognition.recent_points import RecentPoints
+from mmhar.recognition.roster import LOOK_BACK_STEPS, Descent, Roster
+from mmhar.recognition.snapshot import restore_snapshot, take_snapshot
 from mmhar.recognition.timeline import softmax
 from mmhar.recording import Array, Recording
-from mmhar.results import Event, Person, Presence, Result, Update
+from mmhar.results import Alarm, Event, Person, Place, Presence, Result, Update
 from mmhar.room import Room
 from mmhar.tracking.presence import LOOK_BACK_S
 from mmhar.tracking.records import ENTERED
+from mmhar.tracking.traces import Trace
 from mmhar.tracking.tracker import Tracker
 
 # The tracker hears who is seated or down at each multiple of this, wherever the caller's pieces end.
@@ -44,27 +49,61 @@ class Recognizer:
         if not confirm_fall_s > 0:
             raise InputError(f"confirm_fall_s must be above 0, not {confirm_fall_s}")
         self.model = model if isinstance(model, Model) else load_model(model)
-        self._context = Context(self.model, Clock(), room or _EMPTY_ROOM, confirm_fall_s, keep_history)
+        self._room, self._confirm_fall_s = room or _EMPTY_ROOM, confirm_fall_s
+        self._keep_history = keep_history
         self._reset()
 
     def _reset(self) -> None:
         self._clock = Clock()
-        self._context = replace(self._context, clock=self._clock)
+        self._context = Context(self.model, self._clock, self._room, Relief(), self._keep_history)
         self._tracker = Tracker()
         self._recent = RecentPoints()
+        alarms = Alarms(self._room, self._confirm_fall_s)
+        self._roster = Roster(self._clock, self._recent, alarms, self._keep_history)
         self._present: dict[int, Follower] = {}
         self._presences: tuple[Presence, ...] = ()
         self._gone: list[tuple[Follower, float, float]] = []  # Each with their end time and movement.
         self._events: list[Event] = []
         self._step, self._now = 0, 0.0
 
+    @property
+    def people(self) -> tuple[Presence, ...]:
+        """Who is there now, left to right."""
+        return self._presences
+
+    @property
+    def alarms(self) -> tuple[Alarm, ...]:
+        """The alarms that hold now, oldest first."""
+        return self._roster.alarms.active
+
+    @property
+    def sees_height(self) -> bool:
+        """Whether z has varied yet. Until it does, no fall can be seen."""
+        return self._context.relief.seen_from <= self._now
+
     def run(self, recording: Recording) -> Result:
         """Recognise a whole recording. It neither uses nor disturbs what has been pushed."""
         if len(recording.points):
             self.model.check_channels(("x", "y", "z", *recording.varying_channels))
-        fresh = Recognizer(self.model, self._context.room, self._context.confirm_fall_s)
+        fresh = Recognizer(self.model, self._room, self._confirm_fall_s)
         fresh.push(recording)
         return fresh.finish()
+
+    def name_activities(self, traces: Sequence[Trace]) -> list[tuple[str, float]]:
+        """The main activity of people who are tracked already, and the confidence in it, from traces alone.
+
+        They stand left to right. A scene model gives one answer for them all.
+        """
+        context = Context(self.model, Clock(), _EMPTY_ROOM, Relief(seen_from=-np.inf), keep_history=True)
+        followers = [Follower(context, trace.person, 0, trace.start_s, trace.start_s) for trace in traces]
+        for follower, trace in zip(followers, traces, strict=True):
+            points = trace.points, trace.times, np.zeros(len(trace.points), np.int64)
+            stop_step = step_of(max(trace.end_s - STEP_S / 2, trace.start_s)) + 1
+            self._run_network([follower], points, stop_step, trace.end_s)
+            follower.end(trace.end_s)
+        if self.model.settings.scene and followers:
+            return [scene_verdict(self.model, [one.timeline.pooled_scores for one in followers])]
+        return [one.main_activity() for one in followers]
 
     def push(self, piece: Recording) -> Update:
         """Take the next frames, any number of them. How frames are divided among calls changes nothing."""
@@ -75,6 +114,7 @@ class Recognizer:
         owners = np.zeros(len(piece.points), np.int32)
         events = []
         times = self._clock.advance(piece.times) if piece.frame_count else piece.times
+        self._context.relief.look(piece, times)
         start = 0
         while start < len(times):
             round_end = (times[start] // _ROUND_S + 1) * _ROUND_S
@@ -84,83 +124,109 @@ class Recognizer:
             part = piece if stop - start == len(times) else piece.frames(start, stop)
             events += self._take(part, times[start:stop], owners[piece.offsets[start] :])
             start = stop
-        return Update(self._clock.real(self._now), self._presences, self._announce(events), owners)
+        return Update(self._clock.real(self._now), self.people, self._announce(events), owners, self.alarms)
+
+    def clear(self) -> tuple[Event, ...]:
+        """End every alarm at a person's word, each with an event `cleared`."""
+        events = self._announce(self._roster.clear(self._now))
+        self._take_roll()
+        return events
+
+    def snapshot(self) -> dict[str, Any]:
+        """The alarms, who is there and what has been learned of the room, in JSON's types."""
+        return take_snapshot(self._roster, self.people, self._tracker.snapshot(), self._clock.real(self._now))
+
+    def restore(self, snapshot: dict[str, Any], elapsed_s: float = 0.0) -> None:
+        """Start afresh from a snapshot that was taken `elapsed_s` before the frames that are to come."""
+        self._reset()
+        self._tracker.restore(restore_snapshot(self._roster, snapshot, max(elapsed_s, 0.0)))
+        self._take_roll()
 
     def finish(self) -> Result:
         """Settle what is pending, report everyone since the first frame, and start afresh."""
         duration_s = self._clock.duration_s
-        events = self._advance(list(self._present.values()), step_of(self._now) + 1, self._now)
+        self._advance(list(self._present.values()), step_of(self._now) + 1, self._now)
         for change in self._tracker.remaining():
-            events += self._end(change, duration_s)
-        last_events = self._announce(events)
-        all_events = sorted(self._events, key=_event_order) if self._context.keep_history else last_events
-        result = Result(duration_s, self._people(), tuple(all_events))
+            self._end(change, duration_s)
+        last_events = self._announce(self._roster.settle(self._now))
+        all_events = sorted(self._events, key=_event_order) if self._keep_history else last_events
+        result = Result(duration_s, self._roster.people(self._tracks(), duration_s), tuple(all_events))
         self._reset()
         return result
 
     def _take(self, piece: Recording, times: Array, owners: Array) -> list[Event]:
         admitted = None
-        if self._context.room is not _EMPTY_ROOM:
-            admitted = self._context.room.admits(piece.points[:, :3])
+        if self._room is not _EMPTY_ROOM:
+            admitted = self._room.admits(piece.points[:, :3])
             piece = piece.select(admitted)
-        self._recent.forget_before(self._now - LOOK_BACK_S - STEP_S)
+        self._recent.forget_before(self._now - max(LOOK_BACK_S, LOOK_BACK_STEPS * STEP_S) - 2 * STEP_S)
         tracked = self._tracker.push(piece, times)
         self._now = float(times[-1])
-        owners[tracked.rows if admitted is None else np.flatnonzero(admitted)[tracked.rows]] = tracked.people
         self._recent.add(tracked)
 
-        events = []
         for change in tracked.changes:
             person, time = int(change["person"]), float(change["time"])
             if change["kind"] == ENTERED:
                 stay = int(change["serial"]), float(change["born"]), time
                 self._present[person] = Follower(self._context, person, *stay)
-                events.append(Event("entered", person, self._clock.real(time)))
+                self._roster.enter(person, time)
             else:
-                events += self._advance([self._present[person]], step_of(time) + 1, time)
-                events += self._end(change, self._clock.real(float(change["seen"])))
-                events.append(Event("left", person, self._clock.real(time)))
+                self._advance([self._present[person]], step_of(time) + 1, time)
+                self._end(change, self._clock.real(float(change["seen"])))
+                self._roster.leave(person, time)
         step = step_of(self._now)  # It is still open: more of its frames may come.
-        if step != self._step or events:
+        if is_news := step != self._step or len(tracked.changes) > 0:
             self._step = step
-            events += self._advance(list(self._present.values()), step, self._now)
-            presences = (follower.presence() for follower in self._present.values())
-            self._presences = tuple(sorted(presences, key=lambda presence: presence.x))
+            self._advance(list(self._present.values()), step, self._now)
+        events = self._roster.settle(self._now)
+        if is_news or events:
+            self._take_roll()
+        rows = tracked.rows if admitted is None else np.flatnonzero(admitted)[tracked.rows]
+        owners[rows] = self._roster.owners(tracked.people, tracked.times)
         return events
 
-    def _advance(self, followers: list[Follower], stop_step: int, until: float) -> list[Event]:
+    def _advance(self, followers: list[Follower], stop_step: int, until: float) -> None:
         """Bring people up to `stop_step`, those who are level with each other in one call to the network."""
         level = defaultdict(list)
         for follower in followers:
             level[follower.describer.next_step].append(follower)
-        events = []
-        recent = self._recent.view()
         for first_step, group in level.items():
             if first_step < stop_step:
-                described = [one.describer.advance(*recent, one.serial, stop_step) for one in group]
-                features = np.array([rows for rows, _ in described])
-                scores, states = self.model.run(features, np.concatenate([one.state for one in group]))
-                for index, one in enumerate(group):
-                    one.state = states[index : index + 1]
-                    events += one.absorb(*described[index], scores[index], until)
-        return events
+                news = self._run_network(group, self._recent.view(), stop_step, until)
+                for one, (centres, descents) in zip(group, news, strict=True):
+                    self._roster.observe(one.person, stop_step, centres, descents)
 
-    def _end(self, change: Any, end_s: float) -> list[Event]:
+    def _run_network(
+        self, group: list[Follower], points: tuple[Array, Array, Array], stop_step: int, until: float
+    ) -> list[tuple[list[Place], list[Descent]]]:
+        described = [one.describe(*points, stop_step) for one in group]
+        features = np.array([rows for rows, _ in described])
+        scores, states = self.model.run(features, np.concatenate([one.state for one in group]))
+        for index, one in enumerate(group):
+            one.state = states[index : index + 1]
+        return [one.absorb(*described[index], scores[index], until) for index, one in enumerate(group)]
+
+    def _end(self, change: Any, end_s: float) -> None:
         follower = self._present.pop(int(change["person"]))
-        if self._context.keep_history:
+        if self._keep_history:
             self._gone.append((follower, end_s, float(change["movement"])))
-        return follower.end(float(change["time"]))
+        descents = follower.end(float(change["time"]))
+        self._roster.observe(follower.person, follower.describer.next_step, [], descents)
+
+    def _take_roll(self) -> None:
+        self._presences = self._roster.presences({key: one.presence() for key, one in self._present.items()})
 
     def _announce(self, events: list[Event]) -> tuple[Event, ...]:
         events.sort(key=_event_order)
-        if self._context.keep_history:
+        if self._keep_history:
             self._events += events
         return tuple(events)
 
-    def _people(self) -> tuple[Person, ...]:
+    def _tracks(self) -> list[Person]:
+        """The summary of each follower, of which the roster makes people."""
         scene = self.model.settings.scene
         people = [
-            follower.summary(end_s, movement, ("", 0.0) if scene else follower.timeline.main_activity())
+            follower.summary(end_s, movement, ("", 0.0) if scene else follower.main_activity())
             for follower, end_s, movement in self._gone
         ]
         if scene and people:
@@ -168,7 +234,7 @@ class Recognizer:
             actors = sorted(actors[:MAX_SCENE_PEOPLE], key=lambda pair: pair[0].x)
             verdict = scene_verdict(self.model, [gone[0].timeline.pooled_scores for _, gone in actors])
             people = [follower.summary(end_s, movement, verdict) for follower, end_s, movement in self._gone]
-        return tuple(sorted(people, key=lambda person: (person.x, person.id)))
+        return people
 
 
 def scene_verdict(model: Model, pooled_scores: list[Array]) -> tuple[str, float]:
