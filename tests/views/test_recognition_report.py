@@ -1,3 +1,4 @@
+import itertools
 import re
 from datetime import datetime
 
@@ -87,7 +88,7 @@ def test_an_axis_has_a_few_distinct_times_inside_its_window(start_s, length_s, s
     ticks = TimeScale(started, start_s + length_s).ticks(start_s, start_s + length_s)
     assert 2 <= len(ticks) <= 9
     assert all(start_s - 1e-3 <= time_s <= start_s + length_s + 1e-3 for time_s, _ in ticks)
-    assert all(a[1] != b[1] for a, b in zip(ticks, ticks[1:], strict=False))
+    assert all(a[1] != b[1] for a, b in itertools.pairwise(ticks))
 
 
 @given(st.floats(-3, 5), st.floats(0, 7))

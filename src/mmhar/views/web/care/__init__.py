@@ -1,0 +1,1 @@
+"""The pages of a running service: rooms, alarms, history and zones."""
