@@ -6,6 +6,7 @@ from mmhar.synthesis.composing.actors import Actor, cut_actor
 from mmhar.synthesis.composing.composer import NoRoomError, compose_scene, draw_scene
 from mmhar.synthesis.composing.intervals import action_interval, impact_time
 from mmhar.synthesis.composing.sequences import compose_sequence
+from mmhar.synthesis.mocap.library import Motions, load_motions
 from mmhar.synthesis.radar.settings import DAILY_RADARS, Radar
 from mmhar.synthesis.radar.variety import random_radar, varied_radar
 from mmhar.synthesis.scene import CLUTTER, GHOST, Scene, TruePerson
@@ -26,6 +27,7 @@ __all__ = [
     "PAPER_CLASSES",
     "SAFE_MOVES",
     "Actor",
+    "Motions",
     "NoRoomError",
     "Radar",
     "Scene",
@@ -37,6 +39,7 @@ __all__ = [
     "demo_scene",
     "draw_scene",
     "impact_time",
+    "load_motions",
     "paper_scenes",
     "random_radar",
     "simulate_clip",

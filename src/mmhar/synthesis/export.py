@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from mmhar.errors import InputError
+from mmhar.files import naming_write_errors
 from mmhar.formats import write
 from mmhar.formats.dataset import Row, write_manifest
 from mmhar.synthesis.scene import Scene
@@ -45,7 +46,7 @@ def write_scenes(entries: Iterable[Entry], folder: Path, manifest: bool = True) 
     tracks: list[pl.DataFrame] = []
     count = points = 0
     seconds = 0.0
-    with _filling(folder) as scratch:
+    with naming_write_errors(folder), _filling(folder) as scratch:
         for count, entry in enumerate(entries, 1):
             path = Path(entry.folder, f"{count:05}.parquet")
             (scratch / entry.folder).mkdir(exist_ok=True)

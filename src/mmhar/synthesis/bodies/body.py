@@ -12,7 +12,7 @@ POSE_NAMES = (
     "x",  # The anchor on the floor: between the ankles, or under the pelvis while `striding` is 1.
     "y",
     "heading",  # 0 faces away from the sensor, 90 faces right.
-    "lift",  # The lowest part of the body above the floor: a jump, a bed.
+    "lift",  # The lowest part of the body above the floor: a jump, a bed. Below 0, limbs give way.
     "striding",
     "tip_forward",  # The whole body tipped about a level axis, as in a fall.
     "tip_right",
@@ -108,5 +108,7 @@ def joint_positions(poses: Array, height_m: float) -> Array:
         for joint in range(JOINT_COUNT):
             joints[joint, 0] += shift_x
             joints[joint, 1] += shift_y
-            joints[joint, 2] = max(joints[joint, 2] - lowest, 0.04) + pose[_LIFT]
+            joints[joint, 2] = max(joints[joint, 2] - lowest + min(pose[_LIFT], 0), 0.04) + max(
+                pose[_LIFT], 0
+            )
     return result

@@ -6,7 +6,7 @@ from mmhar.recording import Array
 from mmhar.results import OTHER
 from mmhar.synthesis.bodies.actions import crouched, near_the_floor
 from mmhar.synthesis.bodies.body import POSE
-from mmhar.synthesis.bodies.performer import Performer, direction
+from mmhar.synthesis.bodies.performer import Performer, direction, heading_of
 from mmhar.synthesis.bodies.postures import head_bearing, hold, kneeling, lying, propped_up, rolled
 
 AFTER_IMPACT_S = 0.3  # A fall's segment ends this long after the impact.
@@ -75,7 +75,7 @@ def slump(person: Performer) -> None:
 
 def fall_by_the_sensor(person: Performer, away_deg: float) -> None:
     """With the head going `away_deg` from the line that leads away from the sensor."""
-    fall(person, np.degrees(np.arctan2(*person.place)) + away_deg + person.rng.normal(0, 12) - person.heading)
+    fall(person, heading_of(person.place) + away_deg + person.rng.normal(0, 12) - person.heading)
 
 
 def fall_knees(person: Performer) -> None:
@@ -132,7 +132,7 @@ def sink(person: Performer) -> None:
     else:
         stages.insert(0, person.vary(crouched(person), trunk=(0, 45)))
     if rng.random() < 0.7:
-        stages.append(lying(person, rng.choice([-1, 1]) * rng.uniform(100, 180)))
+        stages.append(lying(person, rng.choice([-1, 1]) * rng.uniform(125, 180)))
     shares = rng.dirichlet(np.full(len(stages), 8.0))
     keys = [
         (seconds * share, person.pinned(pose, pelvis)) for share, pose in zip(shares, stages, strict=True)

@@ -35,6 +35,8 @@ class Performer:
         self._blocks = [np.zeros((1, len(POSE_NAMES)))]
         self._blocks[0][0, :3] = x, y, heading
         self._steps = 0
+        # Where recorded joints depart from the poses: the step before the first, and (steps, joints, 3).
+        self._departures: tuple[tuple[int, Array], ...] = ()
         self.begin_in("standing", self.upright())
 
     @property
@@ -105,11 +107,15 @@ class Performer:
         return np.asarray(joint_positions(poses, self.height_m)[:, PELVIS])
 
     def pinned(self, pose: Array, pelvis: Array) -> Array:
-        """`pose`, or each of several, moved to put the pelvis at `pelvis`, though never into the floor."""
-        poses = np.atleast_2d(pose).copy()
+        """`pose`, moved to put the pelvis at `pelvis`, though never into the floor."""
+        pose = self._carried(pose[None], pelvis)[0]
+        pose[POSE["lift"]] = max(pose[POSE["lift"]], 0)
+        return pose
+
+    def _carried(self, poses: Array, pelvis: Array) -> Array:
+        poses = poses.copy()
         poses[:, _PLACE] += pelvis - self.pelvis_in(poses)
-        poses[:, POSE["lift"]] = np.maximum(poses[:, POSE["lift"]], 0)
-        return poses.reshape(pose.shape)
+        return poses
 
     def move(
         self,
@@ -143,11 +149,14 @@ class Performer:
             + u * u * (3 - 2 * u) * (poses[key + 1] - poses[key])
             + length * u * (1 - u) * ((1 - u) * tangents[key] - u * tangents[key + 1])
         )
-        self.extend(label, self.pinned(between[:, :-3], between[:, -3:]) if on_pelvis else between)
+        self.extend(label, self._carried(between[:, :-3], between[:, -3:]) if on_pelvis else between)
 
-    def extend(self, label: str, poses: Array) -> None:
-        """Append poses that are POSE_STEP_S apart."""
+    def extend(self, label: str, poses: Array, joints: Array | None = None) -> None:
+        """Append poses that are POSE_STEP_S apart. `joints` stand in for them, and end as they do."""
         start_s = self.end_s
+        if joints is not None:
+            departures = np.pad(joints - joint_positions(poses, self.height_m), ((1, 1), (0, 0), (0, 0)))
+            self._departures += ((self._steps, departures),)
         self._blocks.append(poses)
         self._steps += len(poses)
         self.spans.append((label, start_s, self.end_s))
@@ -161,13 +170,23 @@ class Performer:
             first_block -= 1
             first_step -= len(self._blocks[first_block])
         poses = np.concatenate(self._blocks[first_block:])
-        before = steps.astype(np.int64) - first_step
-        after = np.minimum(before + 1, len(poses) - 1)
-        between = poses[before] + (steps % 1)[:, None] * (poses[after] - poses[before])
-        return joint_positions(between, self.height_m)
+        joints = joint_positions(rows_at(poses, steps - first_step), self.height_m)
+        for step, departures in self._departures:
+            during = (steps > step) & (steps < step + len(departures) - 1)
+            joints[during] += rows_at(departures, steps[during] - step)
+        return joints
 
     def present_at(self, times: Array) -> Array:
         return (times >= self.start_s) & (times < (self.end_s if self.has_left else np.inf))
+
+
+def rows_at(rows: Array, at: Array) -> Array:
+    """Rows at fractional indices, each on the straight line between its neighbours."""
+    before = at.astype(np.int64)
+    after = np.minimum(before + 1, len(rows) - 1)
+    return np.asarray(
+        rows[before] + (at % 1).reshape(-1, *[1] * (rows.ndim - 1)) * (rows[after] - rows[before])
+    )
 
 
 def wander(rng: Generator, times: Array, period_s: float, width: int) -> Array:
@@ -187,6 +206,11 @@ def ease(share: Array) -> Array:
     """From 0 to 1, gently at both ends, and level outside them."""
     share = np.clip(share, 0, 1)
     return share * share * (3 - 2 * share)
+
+
+def heading_of(vector: Array) -> float:
+    """The heading in degrees of a vector's x and y."""
+    return float(np.degrees(np.arctan2(vector[0], vector[1])))
 
 
 def direction(heading: float) -> Array:

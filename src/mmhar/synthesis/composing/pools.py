@@ -1,12 +1,13 @@
 """A data set's one-person clips, cut out and sorted so that composing never mixes its groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mmhar.errors import InputError
 from mmhar.formats import read
 from mmhar.formats.dataset import Dataset, Row
+from mmhar.recording import Recording
 from mmhar.synthesis.composing.actors import Actor, cut_actor
 
 
@@ -30,16 +31,26 @@ def grouping_columns(dataset: Dataset, within: str | None) -> list[str]:
 
 def load_pools(dataset: Dataset, columns: Sequence[str]) -> tuple[list[Pool], list[str]]:
     """A pool for each combination of values in `columns`, and why each unusable row was left out."""
+    pools, skipped = pool_actors(dataset.rows, columns, lambda row: read(row.path, dataset.options_of(row)))
+    if not pools:
+        raise InputError(f"{dataset.root}: has no one-person clip to compose from ({skipped[0]})")
+    return pools, skipped
+
+
+def pool_actors(
+    listed: Sequence[Row], columns: Sequence[str], recording_of: Callable[[Row], Recording]
+) -> tuple[list[Pool], list[str]]:
+    """As `load_pools`, for any rows. `recording_of` is asked once for each file."""
     rows_by_path: dict[Path, list[Row]] = {}
     skipped = []
-    for row in dataset.rows:
+    for row in listed:
         if len(row.labels) > 1 or row.groups.get("person"):
             skipped.append(f"{row.path}: is labelled with several people")
         else:
             rows_by_path.setdefault(row.path, []).append(row)
     pools: dict[tuple[str, ...], Pool] = {}
     for rows in rows_by_path.values():
-        recording = read(rows[0].path, dataset.options)
+        recording = recording_of(rows[0])
         for row in rows:
             try:
                 actor = cut_actor(recording.between(row.start_s or 0.0, row.end_s or float("inf")))
@@ -49,6 +60,4 @@ def load_pools(dataset: Dataset, columns: Sequence[str]) -> tuple[list[Pool], li
             groups = {name: row.groups[name] for name in columns}
             pool = pools.setdefault(tuple(groups.values()), Pool(groups))
             pool.actors.setdefault(row.labels[0], []).append(actor)
-    if not pools:
-        raise InputError(f"{dataset.root}: has no one-person clip to compose from ({skipped[0]})")
     return [pools[key] for key in sorted(pools)], skipped

@@ -11,7 +11,7 @@ from mmhar.results import ACTIONS, OTHER, POSTURES
 from mmhar.synthesis.bodies import actions, falls
 from mmhar.synthesis.bodies.body import centres
 from mmhar.synthesis.bodies.look_alikes import LOOK_ALIKES
-from mmhar.synthesis.bodies.performer import Performer, direction
+from mmhar.synthesis.bodies.performer import Performer, direction, heading_of
 from mmhar.synthesis.bodies.postures import begin, hold_until
 from mmhar.synthesis.bodies.walking import walk, walking_speed
 from mmhar.synthesis.radar.observation import observe
@@ -86,7 +86,7 @@ def stage_clip(
         tries = []
         for _ in range(_TRIES):
             turned = 180.0 if activity in ("walk", "fall") else turned_deg
-            heading = np.degrees(np.arctan2(*-place)) + rng.uniform(-turned, turned)
+            heading = heading_of(-place) + rng.uniform(-turned, turned)
             person = _perform(activity, heading, duration_s, rng)
             path = centres(person.joints_at(times))[:, :2]
             offset = place - np.median(path, axis=0)
@@ -149,4 +149,4 @@ def _stroll(person: Performer, duration_s: float) -> None:
         bend = length_m * rng.normal(0, 0.15) * direction(heading + 90)
         goal = person.place + length_m * direction(heading)
         walk(person, np.array([(person.place + goal) / 2 + bend, goal]), speed)
-        heading = np.degrees(np.arctan2(*-person.place)) + rng.normal(0, 15)
+        heading = heading_of(-person.place) + rng.normal(0, 15)

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from mmhar.errors import InputError
 from mmhar.synthesis.bodies.moves import FALLS, MOVES
 from mmhar.synthesis.bodies.postures import hold, hold_until
+from mmhar.synthesis.mocap.library import Motions
 from mmhar.synthesis.radar.observation import observe
 from mmhar.synthesis.radar.settings import DEFAULT_RADAR, Radar
 from mmhar.synthesis.scene import MAX_DURATION_S, Scene
@@ -30,6 +31,7 @@ def simulate_home(
     people: int = 1,
     moves: Collection[str] = tuple(MOVES),
     stay_s: float | None = None,
+    motions: Motions | None = None,
 ) -> Scene:
     """Up to `people` at once, or none, who do any of `moves` and come and go by the doors.
 
@@ -37,7 +39,7 @@ def simulate_home(
     """
     staging.check_size(duration_s, people or 1, staging.SHORTEST_LONG_SCENE_S)
     check_names(moves, MOVES)
-    home = Household(FloorPlan.draw(radar, rng), rng, moves)
+    home = Household(FloorPlan.draw(radar, rng), rng, moves, motions)
     _live(home, people, duration_s, stay_s or duration_s)
     return _observed(home, duration_s, radar)
 
@@ -50,6 +52,7 @@ def simulate_episode(
     after_s: float = 5.0,
     others: int = 0,
     aftermath: str | None = None,
+    motions: Motions | None = None,
 ) -> Scene:
     """One of EPISODES, after at least `before_s` of everyday life, and followed by `after_s`.
 
@@ -62,7 +65,7 @@ def simulate_episode(
     if not (before_s >= 0 and after_s >= 0 and before_s + after_s <= MAX_DURATION_S):
         raise InputError(f"the time before and after must be from 0 to {MAX_DURATION_S:g} s in all")
     name = str(rng.choice(list(FALLS))) if name == "fall" else name
-    home = Household(FloorPlan.draw(radar, rng), rng, SAFE_MOVES)
+    home = Household(FloorPlan.draw(radar, rng), rng, SAFE_MOVES, motions)
     while not home.cast:
         home.add(0.0, _first_seen(name, before_s, rng))
         if not home.cast:

@@ -9,10 +9,12 @@ from numpy.random import Generator
 
 from mmhar.recording import Array
 from mmhar.synthesis.bodies.beds import begin_in_bed
-from mmhar.synthesis.bodies.moves import MOVES
-from mmhar.synthesis.bodies.performer import Performer, direction
+from mmhar.synthesis.bodies.moves import MOVES, Move
+from mmhar.synthesis.bodies.performer import Performer, direction, heading_of
 from mmhar.synthesis.bodies.postures import begin, hold
 from mmhar.synthesis.bodies.walking import running_speed, turn, walk, walking_speed
+from mmhar.synthesis.mocap.library import Motions
+from mmhar.synthesis.mocap.playback import play
 from mmhar.synthesis.scenes import staging
 from mmhar.synthesis.scenes.floor_plan import FloorPlan, Spot
 
@@ -31,6 +33,7 @@ class Household:
     plan: FloorPlan
     rng: Generator
     repertoire: Collection[str]  # The moves that people choose among.
+    motions: Motions | None = None
     cast: list[Performer] = field(default_factory=list)
 
     def add(self, start_s: float, situation: str | None) -> int | None:
@@ -133,20 +136,34 @@ class Household:
 
     def _do(self, name: str, person: Performer) -> None:
         move, rng, start_s = MOVES[name], self.rng, person.end_s
-        if move.approach in ("seat", "bed"):
+        trial = self.motions.draw(name, rng) if self.motions else None
+        if move.approach in ("walk", "run") and trial:
+            way = self._far_from(person.place) - person.place
+            turn(person, heading_of(way))
+            play(person, trial, float(np.linalg.norm(way)))
+        elif move.approach in ("walk", "run"):
+            self._roam(person, running=move.approach == "run", stop=True)
+        else:
+            self._approach(move, person)
+            start_s = person.end_s
+            if trial:
+                play(person, trial)
+            else:
+                move.perform(person)
+        person.moves.append((f"{name}@{trial.actor}" if trial else name, start_s, person.end_s))
+
+    def _approach(self, move: Move, person: Performer) -> None:
+        if move.approach in ("stride", "dash"):
+            self._roam(person, running=move.approach == "dash", stop=False)
+        elif move.approach:
             spot = self._any(self.plan.seats if move.approach == "seat" else self.plan.beds)
             if np.linalg.norm(spot.place - person.place) > 0.3:
                 walk(person, spot.place[None], walking_speed(person))
             turn(person, spot.heading)
-        elif move.approach:
-            self._roam(person, move.approach in ("run", "dash"), stop=move.approach in ("walk", "run"))
-        elif move.starts_from == "standing" and rng.random() < 0.3:
+            hold(person, self.rng.uniform(0.05, 1.5))
+        elif move.starts_from == "standing" and self.rng.random() < 0.3:
             self._roam(person, running=False, stop=True)
-        if move.approach not in ("walk", "run", "stride", "dash") and person.end_s > start_s:
-            hold(person, rng.uniform(0.05, 1.5))
-        start_s = start_s if move.approach in ("walk", "run") else person.end_s
-        move.perform(person)
-        person.moves.append((name, start_s, person.end_s))
+            hold(person, self.rng.uniform(0.05, 1.5))
 
     def _roam(self, person: Performer, running: bool, stop: bool) -> None:
         route = [person.place]

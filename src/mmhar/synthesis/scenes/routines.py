@@ -9,7 +9,7 @@ from mmhar.errors import InputError
 from mmhar.recording import Array
 from mmhar.synthesis.bodies import actions, falls
 from mmhar.synthesis.bodies.look_alikes import LOOK_ALIKES
-from mmhar.synthesis.bodies.performer import Performer, direction
+from mmhar.synthesis.bodies.performer import Performer, direction, heading_of
 from mmhar.synthesis.bodies.postures import begin, hold, hold_until
 from mmhar.synthesis.bodies.walking import turn, walk, walking_speed
 from mmhar.synthesis.radar.observation import observe
@@ -77,7 +77,7 @@ def _newcomer(duration_s: float, view: View, rng: Generator) -> Performer:
     if rng.random() < 0.5:
         door, goal = view.random_edge(rng), _spot(view, rng)
         start_s = rng.uniform(0, min(0.2 * duration_s, 20))
-        person = Performer(rng, door[0], door[1], np.degrees(np.arctan2(*(goal - door))), start_s)
+        person = Performer(rng, door[0], door[1], heading_of(goal - door), start_s)
         walk(person, goal[None], walking_speed(person), from_rest=False)
         return person
     x, y = _spot(view, rng)

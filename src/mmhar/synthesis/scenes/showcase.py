@@ -6,7 +6,7 @@ import numpy as np
 
 from mmhar.recording import Mount
 from mmhar.synthesis.bodies import actions, falls
-from mmhar.synthesis.bodies.performer import Performer
+from mmhar.synthesis.bodies.performer import Performer, heading_of
 from mmhar.synthesis.bodies.postures import hold_until
 from mmhar.synthesis.bodies.walking import turn, walk
 from mmhar.synthesis.radar.observation import observe
@@ -51,7 +51,7 @@ def demo_scene() -> Scene:
     rng = np.random.default_rng(0)
 
     def enter(start_s: float, door: tuple[float, float], goal: tuple[float, float]) -> Performer:
-        person = Performer(rng, *door, np.degrees(np.arctan2(*np.subtract(goal, door))), start_s)
+        person = Performer(rng, *door, heading_of(np.subtract(goal, door)), start_s)
         walk(person, np.array([goal]), 0.9, from_rest=False)
         return person
 

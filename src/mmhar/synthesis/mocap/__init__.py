@@ -1,0 +1,1 @@
+"""Bodies driven by recorded joints."""
