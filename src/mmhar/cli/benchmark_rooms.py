@@ -77,7 +77,7 @@ def _trained(
     path = keep and keep / f"without-{lacking}-seed{seed}-{recipe.updates}.onnx"
     if path and path.is_file():
         return load_model(path)
-    model = shipped.train(shipped.load_sets(data, sets), recipe)
+    model = shipped.train(data, sets, recipe)
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         model.save(path)

@@ -1,112 +1,107 @@
-"""How the model that ships with mmhar is trained: on real, composed and simulated data together."""
+"""How the model that ships with mmhar is trained: on real, degraded, composed and simulated data together."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from mmhar.errors import InputError
-from mmhar.formats import ReadOptions
-from mmhar.formats.dataset import Dataset, Row, load_dataset
-from mmhar.learning.data.corpus import Corpus, load_corpus
-from mmhar.learning.data.examples import Example
-from mmhar.learning.data.motion_labels import with_segments
+from mmhar.formats.dataset import load_dataset
+from mmhar.learning.data.examples import LABELS, Example
+from mmhar.learning.data.real_examples import real_examples
+from mmhar.learning.data.real_rooms import load_room
 from mmhar.learning.data.simulated import scene_examples, simulated_examples
 from mmhar.learning.training.augmentation import on_the_spot
 from mmhar.learning.training.batches import balanced
 from mmhar.learning.training.fitting import Progress, Recipe, fit
+from mmhar.parallel import each
 from mmhar.recognition.model import Model
-from mmhar.results import ACTIONS, OTHER, POSTURES
-from mmhar.synthesis import Actor, NoRoomError, compose_sequence, cut_actor, draw_scene
-
-LABELS = (*ACTIONS, *POSTURES, OTHER)
+from mmhar.synthesis import NoRoomError, compose_sequence, draw_scene
+from mmhar.synthesis.composing.pools import load_pools
 
 
 @dataclass(frozen=True)
 class RealSet:
-    share: float  # Of all that is drawn in training.
-    left_out: tuple[str, ...] = ()  # Any other label that the model lacks becomes `other`.
+    """How much one room's recordings count in training."""
+
+    share: float  # Of all that is drawn; half goes to the recordings as they are, and half to degraded ones.
+    copies: float  # How many times over its recordings are degraded.
+    unlabelled: float = 0.05  # The part of its share for tracks that are only known not to fall.
 
 
+# `cluttered` is for academic research only, and the mount of `sparse` is not known.
 SETS = {
-    "daily": RealSet(0.24),
-    "gait": RealSet(0.04),
-    "radhar": RealSet(0.05),
-    "rehab": RealSet(0.05),
-    "sparse": RealSet(0.02, left_out=("bow",)),  # A bow is not picking up, but too like it to be `other`.
-    "still": RealSet(0.02, left_out=("squatting",)),
+    "daily": RealSet(0.28, 5),
+    "coarse": RealSet(0.05, 2, unlabelled=0.5),
+    "office": RealSet(0.012, 3, unlabelled=0.5),
+    "lab": RealSet(0.05, 1),
+    "gait": RealSet(0.04, 1),
+    "radhar": RealSet(0.035, 1),
+    "rehab": RealSet(0.035, 0.5),
+    "gestures": RealSet(0.015, 0.5),
+    "still": RealSet(0.015, 1, unlabelled=0.2),
+    "long": RealSet(0.03, 1, unlabelled=1.0),
 }
-_COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE = 0.12, 0.48, 0.04
+FALL_THRESHOLD = 0.8
+_COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE = 0.08, 0.48, 0.02
 _UPDATES = 9000
 _UPDATES_PER_ROOM = 15
-_SETTLED_S = 12.0  # By then, the person in each `still` recording has reached their place.
-
-ActorsByLabel = Mapping[str, Sequence[Actor]]
 
 
 def recipe(updates: int | None = None, seed: int = 0, device: str = "auto") -> Recipe:
-    return Recipe(updates=updates or _UPDATES, seed=seed, device=device, radar_variety=0.1)
+    """The shipped model's network and length of training."""
+    return Recipe("tcn_heights", updates=updates or _UPDATES, seed=seed, device=device, radar_variety=0.1)
 
 
-def load_sets(root: Path, names: Sequence[str]) -> dict[str, Corpus]:
-    datasets = {name: _still(root / name) if name == "still" else load_dataset(root / name) for name in names}
-    return {name: load_corpus(dataset, keep_recordings=True) for name, dataset in datasets.items()}
-
-
-def _still(folder: Path) -> Dataset:
-    """Each of its folders is one recording, named for the posture."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
-    takes = sorted(child for child in folder.iterdir() if child.is_dir())
-    return Dataset(folder, ReadOptions(), tuple(Row(take, (take.name,), _SETTLED_S) for take in takes))
-
-
-def train(corpora: Mapping[str, Corpus], recipe: Recipe, progress: Progress | None = None) -> Model:
+def train(root: Path, sets: Sequence[str], recipe: Recipe, progress: Progress | None = None) -> Model:
+    """Train on simulation and on the named `SETS`, each of which is a folder under `root`."""
     rooms = max((recipe.updates or _UPDATES) // _UPDATES_PER_ROOM, 1)
-    examples = balanced(simulated_examples(rooms, recipe.seed), _SIMULATED_SHARE)
-    for name, corpus in corpora.items():
-        examples += balanced(list(_real_examples(corpus, SETS[name])), SETS[name].share)
-    if "daily" in corpora:
-        composed = _composed_examples(actor_pools(corpora["daily"]), rooms, recipe.seed)
-        examples += balanced(list(composed), _COMPOSED_SHARE)
+    examples = [example for name in sets for example in room_examples(root, name, recipe.seed)]
+    examples += balanced(simulated_examples(rooms, recipe.seed), _SIMULATED_SHARE)
+    if "daily" in sets:
+        examples += balanced(
+            list(composed_examples(root / "daily", rooms // 3, recipe.seed)), _COMPOSED_SHARE
+        )
+    return fit_shipped(examples, sets, recipe, progress)
+
+
+def fit_shipped(
+    examples: list[Example], sets: Sequence[str], recipe: Recipe, progress: Progress | None = None
+) -> Model:
+    """The model that learns from weighted examples, which came from `sets`."""
     walks = [example for example in examples if example.labels == ("walk",)]
-    examples += balanced(list(map(on_the_spot, walks)), _ON_THE_SPOT_SHARE)
-    provenance = {"sets": list(corpora)}
     return fit(
-        examples,
+        examples + balanced(list(map(on_the_spot, walks)), _ON_THE_SPOT_SHARE),
         recipe,
         progress,
         labels=LABELS,
         channels=("x", "y", "z"),
         timeline=True,
-        provenance=provenance,
+        fall_threshold=FALL_THRESHOLD,
+        provenance={"sets": list(sets)},
     )
 
 
-def _real_examples(corpus: Corpus, real_set: RealSet) -> Iterator[Example]:
-    for example in corpus.examples():
-        (label,) = example.labels
-        if label not in real_set.left_out:
-            yield with_segments(replace(example, labels=(label if label in LABELS else OTHER,)), LABELS)
+def room_examples(root: Path, name: str, seed: int) -> list[Example]:
+    """One real room's examples, weighted to its share."""
+    real_set, recordings = SETS[name], load_room(root, name)
+    jobs = zip(recordings, np.random.default_rng(seed).spawn(len(recordings)), strict=True)
+    found = list(each(lambda job: real_examples(job[0], real_set.copies, job[1]), jobs, "threads"))
+    weighted = []
+    for half in zip(*found, strict=True):
+        for labelled, part in ((True, 1 - real_set.unlabelled), (False, real_set.unlabelled)):
+            own = [one for some in half for one in some if bool(one.labels or one.segments) == labelled]
+            weighted += balanced(own, part * real_set.share / 2)
+    return weighted
 
 
-def actor_pools(daily: Corpus) -> list[ActorsByLabel]:
-    """Actors by label, for each subject and radar: one scene has one radar, and one sequence one body."""
-    pools: dict[tuple[str, str], dict[str, list[Actor]]] = defaultdict(lambda: defaultdict(list))
-    for row in daily.rows:
-        take = daily.takes[row.path]
-        if take.recording and take.traces:
-            pools[row.groups["subject"], row.groups["radar"]][row.labels[0]].append(cut_actor(take.recording))
-    return list(pools.values())
-
-
-def _composed_examples(pools: Sequence[ActorsByLabel], count: int, seed: int) -> Iterator[Example]:
+def composed_examples(daily: Path, count: int, seed: int) -> Iterator[Example]:
+    """From `count` groups and sequences. A scene has one radar, and a sequence one body."""
+    pools, _ = load_pools(load_dataset(daily), ["subject", "radar"])
     rng = np.random.default_rng(seed)
-    for index in range(count // 3):
-        pool = pools[int(rng.integers(len(pools)))]
+    for index in range(count):
+        pool = pools[int(rng.integers(len(pools)))].actors
         if index % 3 == 0:
             labels = [label for label, actors in pool.items() for _ in actors]
             actors = [actor for actors in pool.values() for actor in actors]
