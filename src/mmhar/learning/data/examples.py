@@ -23,6 +23,7 @@ class Example:
     # What a lone person did when, as far as it is known. Elsewhere, they are only known not to have fallen.
     segments: tuple[Segment, ...] = ()
     weight: float = 1.0
+    focus_s: float | None = None  # When the thing happens that it is about; the rest only leads up to that.
 
     @cached_property
     def start_s(self) -> float:
@@ -34,7 +35,8 @@ class Example:
 
     @property
     def clips(self) -> float:
-        return max((self.end_s - self.start_s) / CLIP_S, 1.0)
+        """How many clips it counts as."""
+        return 1.0 if self.focus_s is not None else max((self.end_s - self.start_s) / CLIP_S, 1.0)
 
     @cached_property
     def movement_quantiles(self) -> Array:

@@ -37,12 +37,14 @@ def on_the_spot(walk: Example) -> Example:
     return Example((replace(person, points=points),), (OTHER,), tuple(segments))
 
 
+@kernel
 def travels(points: Array) -> bool:
     """Whether the points move over the floor as a walker's do: farther than any movement on the spot."""
-    quarters = np.array_split(points[:: 1 + len(points) // 200, :2], 4)
-    return (
-        len(points) > 20 and np.ptp([quarter.mean(axis=0) for quarter in quarters], axis=0).max() > _TRAVEL_M
-    )
+    places = np.zeros((2, 4))  # The mean x and y of each quarter of them.
+    for index in range(len(points)):
+        for axis in (X, Y):
+            places[axis, 4 * index // len(points)] += 4 * points[index, axis] / len(points)
+    return len(points) > 20 and max(np.ptp(places[X]), np.ptp(places[Y])) > _TRAVEL_M
 
 
 def narrow_view(points: Array, rng: np.random.Generator) -> Array:

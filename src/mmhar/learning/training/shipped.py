@@ -17,7 +17,7 @@ from mmhar.learning.training.batches import balanced
 from mmhar.learning.training.fitting import Progress, Recipe, fit
 from mmhar.parallel import each
 from mmhar.recognition.model import Model
-from mmhar.synthesis import NoRoomError, compose_sequence, draw_scene
+from mmhar.synthesis import NoRoomError, compose_sequence, draw_scene, load_motions
 from mmhar.synthesis.composing.pools import load_pools
 
 
@@ -31,7 +31,7 @@ class RealSet:
 
 
 # `cluttered` is for academic research only, and the mount of `sparse` is not known.
-SETS = {
+_ROOMS = {
     "daily": RealSet(0.28, 5),
     "coarse": RealSet(0.05, 2, unlabelled=0.5),
     "office": RealSet(0.012, 3, unlabelled=0.5),
@@ -43,6 +43,10 @@ SETS = {
     "still": RealSet(0.015, 1, unlabelled=0.2),
     "long": RealSet(0.03, 1, unlabelled=1.0),
 }
+_MOTION = "motion"  # Motion capture, which drives the simulator's bodies.
+SETS = (*_ROOMS, _MOTION)
+# No model learns from these, so that they can test it.
+UNSEEN_ACTORS = ("hdm05_dg", "hdm05_tr", "utkinect_s08", "utkinect_s09", "utkinect_s10")
 FALL_THRESHOLD = 0.8
 _COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE = 0.08, 0.48, 0.02
 _UPDATES = 9000
@@ -57,8 +61,8 @@ def recipe(updates: int | None = None, seed: int = 0, device: str = "auto") -> R
 def train(root: Path, sets: Sequence[str], recipe: Recipe, progress: Progress | None = None) -> Model:
     """Train on simulation and on the named `SETS`, each of which is a folder under `root`."""
     rooms = max((recipe.updates or _UPDATES) // _UPDATES_PER_ROOM, 1)
-    examples = [example for name in sets for example in room_examples(root, name, recipe.seed)]
-    examples += balanced(simulated_examples(rooms, recipe.seed), _SIMULATED_SHARE)
+    examples = [one for name in sets if name != _MOTION for one in room_examples(root, name, recipe.seed)]
+    examples += simulation(root / _MOTION if _MOTION in sets else None, rooms, recipe.seed)
     if "daily" in sets:
         examples += balanced(
             list(composed_examples(root / "daily", rooms // 3, recipe.seed)), _COMPOSED_SHARE
@@ -85,7 +89,7 @@ def fit_shipped(
 
 def room_examples(root: Path, name: str, seed: int) -> list[Example]:
     """One real room's examples, weighted to its share."""
-    real_set, recordings = SETS[name], load_room(root, name)
+    real_set, recordings = _ROOMS[name], load_room(root, name)
     jobs = zip(recordings, np.random.default_rng(seed).spawn(len(recordings)), strict=True)
     found = list(each(lambda job: real_examples(job[0], real_set.copies, job[1]), jobs, "threads"))
     weighted = []
@@ -94,6 +98,19 @@ def room_examples(root: Path, name: str, seed: int) -> list[Example]:
             own = [one for some in half for one in some if bool(one.labels or one.segments) == labelled]
             weighted += balanced(own, part * real_set.share / 2)
     return weighted
+
+
+def simulation(motion: Path | None, rooms: int, seed: int) -> list[Example]:
+    """Simulated examples, weighted to their share."""
+    examples = simulated_examples(
+        rooms, seed, load_motions(motion).without(UNSEEN_ACTORS) if motion else None
+    )
+    episodes = [one for one in examples if one.focus_s is not None]
+    clips = [one for one in examples if one.labels]
+    lives = [one for one in examples if one.segments and not one.labels and one.focus_s is None]
+    ghosts = [one for one in examples if not one.segments]
+    parts = (episodes, 0.62), (clips, 0.16), (lives, 0.18), (ghosts, 0.04)
+    return [one for own, part in parts for one in balanced(own, part * _SIMULATED_SHARE)]
 
 
 def composed_examples(daily: Path, count: int, seed: int) -> Iterator[Example]:
