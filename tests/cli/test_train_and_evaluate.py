@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -71,10 +72,36 @@ def test_windows_are_cut_from_test_rows_only(evaluate, data):
     ]
 
 
-def test_a_finished_model_is_scored_in_tables(mmhar_cli, data, tmp_path):
-    status, out, _ = mmhar_cli("evaluate", data, "--model", "default", "--report", "r.html")
+def test_a_report_lists_every_wrong_file(mmhar_cli, tmp_path):
+    (tmp_path / "set/lying").mkdir(parents=True)
+    write(simulate_clip(["walk"], np.random.default_rng(1)).recording, tmp_path / "walk.parquet")
+    for number in range(27):
+        shutil.copy(tmp_path / "walk.parquet", tmp_path / f"set/lying/{number}.parquet")
+    status, out, _ = mmhar_cli("evaluate", "set", "--model", "default", "--report", "r.html", "--jobs", 1)
     assert (status, "Accuracy 0.0 %" in out) == (0, True)
-    assert "up/0.csv" in (tmp_path / "r.html").read_text()
+    page = (tmp_path / "r.html").read_text()
+    assert all(f"lying/{number}.parquet" in page for number in range(27))
+
+
+def test_labels_that_a_model_lacks_are_no_errors(evaluate, data):
+    scores = evaluate(data, "--model", "default")
+    assert (scores["accuracy"], scores["samples"]) == (None, 0)
+    assert {name: own["samples"] for name, own in scores["unknown_labels"].items()} == {"down": 6, "up": 6}
+
+
+def test_our_own_outputs_are_replaced_and_the_users_files_are_not(mmhar_cli, data, tmp_path):
+    outputs = {"--table": "t.csv", "--figure": "f.pdf", "--report": "r.html"}
+    command = ("evaluate", data, "--split", "random", "--updates", 10, "--jobs", 1, "--table", "t.tex")
+    for _ in range(2):
+        assert mmhar_cli(*command, *(word for pair in outputs.items() for word in pair))[0] == 0
+    assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")
+    for option, name in outputs.items():
+        (tmp_path / name).write_text("mine")
+        status, _, error = mmhar_cli(*command, option, name)
+        assert (status, "--overwrite" in error, (tmp_path / name).read_text()) == (2, True, "mine")
+    assert "one of the inputs" in mmhar_cli(*command, "--table", data / "manifest.csv", "--overwrite")[2]
+    assert "already exists" in mmhar_cli(*command, "--predictions", data, "--overwrite")[2]
+    assert "already exists" in mmhar_cli("train", data, "-o", "t.csv")[2]
 
 
 @pytest.mark.parametrize("flags", [(), ("--scene",), ("--unordered",)])
@@ -84,6 +111,7 @@ def test_several_people_in_class_folders(evaluate, tmp_path, flags):
     pairs = ["down+up"] if "--unordered" in flags else ["down+up", "up+down"]
     assert (scores["accuracy"], scores["by_head_count"]["2"]["labels"]) == (1, pairs)
     assert scores["by_head_count"]["2"]["head_count_accuracy"] == 1
+    assert scores["by_person"]["confusion"] == [[3, 0], [0, 3]]
 
 
 def test_intervals_are_scored_as_a_timeline(evaluate, tmp_path):
@@ -120,6 +148,11 @@ def test_the_shipped_recipe_runs_on_simulation_alone(mmhar_cli, tmp_path):
         (("--device", "abacus"), "--device"),
         (("--model", "gone.onnx"), "gone.onnx"),
         (("--report", "nowhere/r.html"), "nowhere"),
+        (("--table", "t.xlsx"), ".csv or .tex"),
+        (("--figure", "f.jpg"), ".pdf, .png or .svg"),
+        (("--model", "default", "--seeds", 2), "--seeds cannot apply"),
+        (("--model", "default", "--scene"), "--scene cannot apply"),
+        (("--model", "default", "--device", "cpu"), "--device cannot apply"),
     ],
 )
 def test_bad_settings_are_named(mmhar_cli, data, arguments, cause):
@@ -139,7 +172,7 @@ def test_an_interrupted_run_leaves_the_old_model(mmhar_cli, data, tmp_path, monk
 
     monkeypatch.setattr(Network, "fit", interrupt)
     (tmp_path / "m.onnx").write_text("old")
-    assert mmhar_cli("train", data, "-o", "m.onnx")[0] != 0
+    assert mmhar_cli("train", data, "-o", "m.onnx", "--overwrite")[0] not in (0, 2)
     with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "m.onnx") as scratch:
         scratch.write_text("half")
         interrupt()

@@ -6,7 +6,7 @@ import pytest
 
 from mmhar import InputError
 from mmhar.formats.dataset import load_dataset
-from mmhar.learning.data.catalogue import fetch, public_set
+from mmhar.learning.data.catalogue import _check_out, fetch, public_set
 
 
 def publish(folder, name, files):
@@ -62,6 +62,24 @@ def test_daily_keeps_the_first_four_people_with_every_class(tmp_path):
     assert (tmp_path / "daily/radar2/fall/S2/05.csv").read_text() == "cxc"
     assert (tmp_path / "daily/radar1/stand_up/S4/10.csv").read_text() == "eee"
     assert "Licence: none stated" in (tmp_path / "daily/README.txt").read_text()
+
+
+def test_daily_downloads_only_its_tables(tmp_path):
+    table = "TTSNet Model/Dataset Real/Radar 1 (1m)/Jatuh/aaa/dataset1.csv"
+    others = [
+        "TTSNet Model/Dataset Real/all.rar",
+        table.replace(".csv", ".rar"),
+        table.replace("Jatuh", "Else"),
+    ]
+    _check_out(publish(tmp_path / "upstream", "daily", dict.fromkeys([table, *others], "")), tmp_path / "got")
+    assert [path for path in (tmp_path / "got").glob("T*/**/*") if path.is_file()] == [
+        tmp_path / "got" / table
+    ]
+
+
+def test_a_set_without_a_recipe_names_its_source(mmhar_cli):
+    status, _, error = mmhar_cli("datasets", "fetch", "office")
+    assert (status, "clone https://github.com/DarkSZChao/" in error) == (2, True)
 
 
 def test_radhar_has_the_given_split_and_the_day(tmp_path):

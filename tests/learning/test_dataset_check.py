@@ -31,3 +31,12 @@ def test_counts_unreadable_files_and_duplicates(tmp_path):
         "empty.csv": "is empty",
         "gone.csv": "no such file or folder",
     }
+
+
+def test_errors_of_one_kind_are_shown_once(mmhar_cli, tmp_path):
+    write(random_recording(1), tmp_path / "a.csv")
+    rows = [Row(tmp_path / f"gone{number}.csv", ("walk",)) for number in range(30)]
+    write_manifest(tmp_path, [Row(tmp_path / "a.csv", ("walk",), 60), *rows])
+    assert list(map(len, check_dataset(load_dataset(tmp_path)).problems)) == [30, 1]
+    status, out, _ = mmhar_cli("datasets", "check", tmp_path)
+    assert (status, out.count("no such file"), "and 26 more" in out) == (2, 1, True)

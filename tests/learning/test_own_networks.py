@@ -77,7 +77,7 @@ def test_a_network_needs_no_state():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", networks.names())
 def test_our_own_pass_and_export_without_an_unknown_warning(name):
-    assert check_architecture.__wrapped__(networks.architecture(name)) == (name != "forest")
+    assert check_architecture(type("Unchecked", (networks.architecture(name),), {})) == (name != "forest")
 
 
 def test_a_file_becomes_a_model_that_runs_without_it(mmhar_cli, tmp_path):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 
 from mmhar import Event, Person, Result, Segment
@@ -9,7 +10,8 @@ from mmhar.formats.dataset import Row
 from mmhar.learning.data.corpus import Corpus
 from mmhar.learning.evaluation.interval_scoring import tally
 from mmhar.learning.evaluation.prediction import Prediction
-from mmhar.learning.evaluation.scoring import NOBODY, class_scores, head_count_scores
+from mmhar.learning.evaluation.scoring import NOBODY, class_scores, head_count_scores, person_scores
+from mmhar.learning.evaluation.significance import holm, margin_95, paired_p_value
 
 ORDERED = Corpus(Path(), (), {})
 UNORDERED = Corpus(Path(), (), {}, frozenset({2, 3}))
@@ -48,6 +50,36 @@ def test_three_people(corpus, said, scene, people, head_count):
         people / 3,
         head_count,
     )
+
+
+@pytest.mark.parametrize(
+    ("corpus", "said", "called"),
+    [
+        (ORDERED, "bac", "bac"),
+        (ORDERED, "ac", ["a", NOBODY, "c"]),
+        (ORDERED, "axbc", "abc"),
+        (UNORDERED, "cxa", "axc"),
+        (UNORDERED, "c", [NOBODY, NOBODY, "c"]),
+    ],
+)
+def test_the_matrix_by_person_pairs_people_up(corpus, said, called):
+    scores = person_scores(corpus, [prediction("abc", said)])
+    assert [scores["labels"][row.index(1)] for row in scores["confusion"][:3]] == list(called)
+
+
+def test_the_interval_is_students():
+    assert margin_95([0.8, 0.9, 1.0]) == pytest.approx(4.3027 * 0.1 / 3**0.5, rel=1e-4)
+    assert margin_95([0.8]) is None
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(8, 1), (3, 3), (1, 0), (30, 15)])
+def test_the_paired_test_of_single_answers_is_mcnemars(wins, losses):
+    exact = binomtest(wins, wins + losses).pvalue
+    assert paired_p_value([1] * wins + [0] * 50 + [-1] * losses) == pytest.approx(exact, abs=0.008)
+
+
+def test_holms_correction():
+    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
 def segments(*spans):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from mmhar import InputError
 from mmhar.formats.dataset import Row
+from mmhar.learning.data.samples import Windows
 from mmhar.learning.data.splits import default_split, leak_warnings, make_folds
-from mmhar.learning.evaluation.prediction import Windows
 
 ROWS = [
     Row(

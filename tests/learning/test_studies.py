@@ -14,14 +14,14 @@ from mmhar import Recording
 from mmhar.cli.benchmark import app
 from mmhar.errors import InputError
 from mmhar.formats.dataset import Row
-from mmhar.learning.studies.cluster_samples import Sample
+from mmhar.learning.studies.cluster_samples import SceneFrames
 from mmhar.learning.studies.clustering_study import clustering_study
 from mmhar.learning.studies.paper import blind_prediction, paper_study
 from mmhar.recognition.model import load_model
 from mmhar.synthesis import CLUTTER, GHOST, simulate_clip
 from mmhar.synthesis.export import Entry, write_scenes
 from mmhar.views.reports.study_reports import write_paper_report
-from mmhar.views.reports.study_tables import models_table, paper_tables
+from mmhar.views.reports.study_tables import paper_tables
 
 CLASSES = {
     ("walk",): 3,
@@ -77,16 +77,19 @@ def test_a_one_person_class_does_not_tell_the_model_the_head_count():
     assert len(alone.labels) == alone.people_found > 1
 
 
-def test_models_gives_a_row_for_each_architecture(folder):
+def test_models_gives_a_row_for_each_architecture(folder, tmp_path):
+    table = tmp_path / "models.csv"
     options = ("--arch", "forest,lstm", "--seeds", 2, "--updates", 10, "--jobs", 1, "--json")
-    study = json.loads(run("models", folder, *options))
+    study = json.loads(run("models", folder, *options, "--window", 3, "--stride", 1, "--table", table))
     assert [model["arch"] for model in study["models"]] == ["forest", "lstm"]
     for model in study["models"]:
-        assert model["samples"] == len(CLASSES)
+        assert model["samples"] == 2 * len(CLASSES)
         assert list(model["accuracy_by_seed"]) == ["0", "1"]
         assert model["accuracy"] == pytest.approx(np.mean(list(model["accuracy_by_seed"].values())))
         assert min(model["parameters"], model["training_s"], model["latency_ms"]) > 0
-    assert [row[0] for row in models_table(study).rows] == ["forest", "lstm"]
+        assert (model["p_value"] is None) == (model["arch"] == study["best"])
+    assert (study["window_s"], study["stride_s"]) == (3, 1)
+    assert [line.split(",")[0] for line in table.read_text().splitlines()] == ["method", "forest", "lstm"]
 
 
 def test_agreement_is_the_f1_of_scikit_learns_pair_counts():
@@ -96,7 +99,7 @@ def test_agreement_is_the_f1_of_scikit_learns_pair_counts():
     (_, merged), (split, right) = pair_confusion_matrix(
         np.where(owners < 0, singles, owners), np.where(labels < 0, singles, labels)
     )
-    sample = Sample([np.zeros((60, 3))], 3, [owners])
+    sample = SceneFrames([np.zeros((60, 3))], 3, [owners])
     assert sample.agreement([labels]) == pytest.approx(2 * right / (2 * right + merged + split))
 
 
@@ -112,22 +115,22 @@ def test_agreement_is_the_f1_of_scikit_learns_pair_counts():
 )
 def test_only_sizeable_clusters_count_as_people(sizes, noise, right):
     labels = np.repeat(np.arange(-1, len(sizes)), [noise, *sizes])
-    assert Sample([np.zeros((len(labels), 3))], 2, None).head_count_share([labels]) == right
+    assert SceneFrames([np.zeros((len(labels), 3))], 2, None).head_count_share([labels]) == right
 
 
 def test_samples_come_from_the_busier_frames():
     counts = [0, 2, 9, 0, 1, 7]
     recording = Recording.from_frames([np.ones((count, 3)) for count in counts], np.arange(6) / 10)
-    sample = Sample.of(recording, 1, np.repeat(np.arange(6), counts))
+    sample = SceneFrames.of(recording, 1, np.repeat(np.arange(6), counts))
     assert [own.tolist() for own in sample.owners] == [[2] * 9, [5] * 7]
-    assert Sample.of(recording.frames(0, 1), 1).frames == []
+    assert SceneFrames.of(recording.frames(0, 1), 1).frames == []
 
 
 @pytest.mark.parametrize("owners_known", [True, False])
 def test_the_search_finds_the_only_radius_that_parts_two_people(owners_known):
     # Two columns 0.33 m apart, of points 0.28 m apart, and one stray point.
     points = np.array([*([x, 2, 0.28 * level] for x in (0, 0.33) for level in range(6)), [3, 3, 3]])
-    sample = Sample([points], 2, [np.array([0] * 6 + [1] * 6 + [CLUTTER])])
+    sample = SceneFrames([points], 2, [np.array([0] * 6 + [1] * 6 + [CLUTTER])])
     study = clustering_study([sample if owners_known else replace(sample, owners=None)] * 2, "columns")
     assert study["criterion"] == ("agreement" if owners_known else "head_count")
     assert study["best"] == {"radius_m": 0.3, "min_points": 1}
@@ -137,7 +140,7 @@ def test_the_search_finds_the_only_radius_that_parts_two_people(owners_known):
 
 def test_settings_are_chosen_without_the_scored_samples():
     def column(gap_m):
-        return Sample([np.outer(np.arange(4), [0, 0, gap_m])], 1, None)
+        return SceneFrames([np.outer(np.arange(4), [0, 0, gap_m])], 1, None)
 
     study = clustering_study([column(0.18), column(0.7)], "columns")
     assert study["best"]["radius_m"] == 0.2

@@ -1,16 +1,20 @@
+"""`mmhar benchmark`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mmhar import files
+from mmhar.cli import benchmark_rooms, evaluate
 from mmhar.cli import shared_options as shared
 from mmhar.cli.console import JsonFlag, Seed, print_json, print_table, say, stdout
-from mmhar.cli.evaluate import print_confusion
+from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 from mmhar.errors import InputError, needs_extra
-from mmhar.files import check_output
-from mmhar.views.reports import study_tables
 
-app = typer.Typer(help="The paper's benchmark, its clustering study, and baselines.", no_args_is_help=True)
+app = typer.Typer(
+    help="The paper's benchmark, its clustering study, baselines, and real rooms.", no_args_is_help=True
+)
 
 
 @app.command()
@@ -19,6 +23,7 @@ def paper(
     report: Annotated[Path, typer.Option(metavar="FILE.html", help="Where the report goes.")] = Path(
         "mmhar-paper.html"
     ),
+    overwrite: shared.Overwrite = False,
     updates: Annotated[int | None, typer.Option(metavar="N", help="Batches for each network.")] = None,
     seed: Seed = 0,
     jobs: shared.Jobs = None,
@@ -28,9 +33,10 @@ def paper(
     """Simulate the paper's 15 classes, and score its DBSCAN + LSTM and our default on them."""
     from mmhar.learning.studies.paper import paper_study
     from mmhar.parallel import workers
+    from mmhar.views.reports import study_tables
     from mmhar.views.reports.study_reports import write_paper_report
 
-    check_output(report)
+    files.check_output(report, kind=files.PAGE, overwrite=overwrite)
     say(f"Simulating {generations} generation(s) and training on each: some minutes of a core apiece...")
     with workers(jobs, scheduler):
         study = paper_study(range(seed, seed + generations), updates, lambda done: say(f"Seed {done}: done"))
@@ -38,7 +44,7 @@ def paper(
         print_json(study)
     else:
         for count, own in study["methods"]["lstm"]["by_head_count"].items():
-            print_confusion(f"DBSCAN + LSTM, simulated: {study_tables.head_count_name(count)}", own)
+            evaluate.print_confusion(f"DBSCAN + LSTM, simulated: {study_tables.head_count_name(count)}", own)
         for table in study_tables.paper_tables(study):
             print_table(*table)
     write_paper_report(report, study)
@@ -48,44 +54,67 @@ def paper(
 @app.command()
 def models(
     data: shared.Data,
-    split: Annotated[str | None, typer.Option(metavar="KIND", help="As for evaluate.")] = None,
+    split: evaluate.Split = None,
+    test: evaluate.Test = None,
     arch: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAMES", help="Architectures, with commas between them; by default all."),
+        typer.Option(
+            metavar="NAMES",
+            help="Architectures or .py files, with commas between them; by default all of ours.",
+        ),
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Trainings of each on each fold.")] = 1,
+    seeds: evaluate.Seeds = 1,
     unordered: shared.Unordered = False,
+    window: shared.Window = None,
+    stride: evaluate.Stride = None,
+    tables: evaluate.Tables = None,
+    figures: evaluate.Figures = None,
+    overwrite: shared.Overwrite = False,
     updates: shared.Updates = None,
     seed: Seed = 0,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
     as_json: JsonFlag = False,
+    columns: Columns = None,
+    frame_rate: FrameRate = None,
+    axes: Axes = None,
+    mount: MountOption = None,
 ) -> None:
-    """Compare architectures on a data set: accuracy, parameters, training time and latency."""
-    from mmhar.formats.dataset import load_dataset
-    from mmhar.learning import networks
-    from mmhar.learning.data.corpus import load_corpus
-    from mmhar.learning.evaluation.cross_validation import Plan
-    from mmhar.learning.studies.models import model_study, recipes_for
-    from mmhar.parallel import workers
+    """Compare architectures on a data set: accuracy, a paired test against the best, size and speed."""
+    from mmhar.learning import api, networks
+    from mmhar.learning.data.tracked_dataset import load_dataset
+    from mmhar.learning.evaluation.comparison import METHOD_HEADERS
 
-    names = [name.strip() for name in ",".join(arch or networks.names()).split(",")]
+    names = list(dict.fromkeys(name.strip() for name in ",".join(arch or networks.names()).split(",")))
     if not all(names):
         raise InputError("--arch: a name is empty")
-    recipes = recipes_for(names, range(seed, seed + seeds), updates)
-    dataset = load_dataset(data)
-    plan = Plan.of(dataset.rows, split, seed)
-    with workers(jobs):
-        corpus = load_corpus(dataset, unordered, keep_recordings=True)
-    say(f"{len(dataset.rows)} rows; split {plan.split}: {len(recipes) * len(plan.folds)} training(s)...")
-    with workers(jobs, scheduler):
-        study = model_study(corpus, plan, recipes, lambda run: say(f"{run}: done"))
-    for warning in study["warnings"]:
-        say(f"warning: {warning}")
+    options = read_options(columns, frame_rate, axes, mount)
+    dataset = load_dataset(data, options, unordered)
+    other = None if test is None else load_dataset(test, options, unordered)
+    exports = evaluate.Exports(tables or (), figures or ())
+    exports.check(METHOD_HEADERS, evaluate.files_of(dataset, other), overwrite)
+    comparison = api.compare(
+        dataset,
+        names,
+        split,
+        test=other,
+        window_s=window,
+        stride_s=stride,
+        updates=updates,
+        seed=seed,
+        seeds=seeds,
+        jobs=jobs,
+        scheduler=scheduler,
+        log=say,
+    )
     if as_json:
-        print_json(study)
+        print_json(comparison.to_dict())
     else:
-        print_table(*study_tables.models_table(study))
+        print_table(*comparison.table())
+    exports.write(comparison)
+
+
+app.command("rooms")(benchmark_rooms.rooms)
 
 
 @app.command()
@@ -98,6 +127,7 @@ def clustering(
     plot: Annotated[Path, typer.Option(metavar="FILE", help="Where the plot goes: PNG, SVG or PDF.")] = Path(
         "mmhar-clustering.png"
     ),
+    overwrite: shared.Overwrite = False,
     seed: Seed = 0,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
@@ -107,6 +137,7 @@ def clustering(
     from mmhar.formats.dataset import load_dataset
     from mmhar.learning.studies.cluster_samples import labelled_samples, simulated_samples
     from mmhar.parallel import workers
+    from mmhar.views.reports import study_tables
     from mmhar.views.reports.study_reports import write_clustering_plot
 
     with needs_extra("train"):
@@ -114,7 +145,7 @@ def clustering(
 
     if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {plot}: name a .png, .svg or .pdf file")
-    check_output(plot)
+    files.check_output(plot, kind=files.FIGURE, overwrite=overwrite)
     dataset = load_dataset(data) if data else None
     with workers(jobs):
         chosen = labelled_samples(dataset, samples, seed) if dataset else simulated_samples(samples, seed)

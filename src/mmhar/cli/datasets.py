@@ -12,6 +12,8 @@ from mmhar.errors import InputError
 
 app = typer.Typer(help="List and fetch public data sets, and check your own.")
 
+_PATHS_SHOWN = 4
+
 
 @app.callback(invoke_without_command=True)
 def list_by_default(context: typer.Context, as_json: JsonFlag = False) -> None:
@@ -21,11 +23,11 @@ def list_by_default(context: typer.Context, as_json: JsonFlag = False) -> None:
 
 @app.command("list")
 def list_sets(as_json: JsonFlag = False) -> None:
-    """Show the data sets that can be fetched, with their sources and licences."""
+    """Show the public data sets behind mmhar's figures, with their sources and licences."""
     from mmhar.learning.data.catalogue import CATALOGUE
 
     if as_json:
-        fields = ("name", "summary", "credit", "licence", "repository", "commit")
+        fields = ("name", "summary", "credit", "licence", "repository", "commit", "fetchable")
         print_json([{name: getattr(entry, name) for name in fields} for entry in CATALOGUE.values()])
         return
     rows = [
@@ -33,10 +35,11 @@ def list_sets(as_json: JsonFlag = False) -> None:
             entry.name,
             f"{entry.summary}\nby {entry.credit}\n{entry.repository} at {entry.commit[:7]}",
             entry.licence,
+            "yes" if entry.fetchable else "no",
         )
         for entry in CATALOGUE.values()
     ]
-    print_table(None, ["name", "what, and from where", "licence"], rows)
+    print_table(None, ["name", "what, and from where", "licence", "fetch"], rows)
 
 
 @app.command()
@@ -59,7 +62,8 @@ def fetch(
     entry = replace(entry, repository=repository or entry.repository, commit=commit or entry.commit)
     folder = folder or Path(entry.name)
     say(f"{entry.name}, by {entry.credit}. Licence: {entry.licence}.")
-    say(f"fetching {entry.repository} at {entry.commit}; this can take some minutes")
+    if entry.fetchable:
+        say(f"fetching {entry.repository} at {entry.commit}; this can take some minutes")
     say(f"wrote {folder}: {len(catalogue.fetch(entry, folder)):,} recordings and manifest.csv")
 
 
@@ -77,10 +81,9 @@ def check(
     from mmhar.learning.data.dataset_check import check_dataset
     from mmhar.parallel import workers
 
-    dataset = load_dataset(data)
-    options = dataset.options.overridden_by(read_options(columns, frame_rate, axes, mount))
+    dataset = load_dataset(data).overridden_by(read_options(columns, frame_rate, axes, mount))
     with workers():
-        report = check_dataset(replace(dataset, options=options))
+        report = check_dataset(dataset)
     if as_json:
         print_json(asdict(report))
     else:
@@ -88,10 +91,11 @@ def check(
         if report.subjects:
             print_table(None, ["subject", "rows"], report.subjects.items())
         if report.unreadable:
-            print_table(None, ["unreadable", "why"], report.unreadable.items())
+            rows = ([len(paths), report.unreadable[paths[0]], _some(paths)] for paths in report.problems)
+            print_table(None, ["unreadable", "why (of the first)", "files"], rows)
         if report.duplicates:
             print_table(
-                None, ["duplicates, which leak across a split"], [["\n".join(n)] for n in report.duplicates]
+                None, ["duplicates, which leak across a split"], [[_some(n)] for n in report.duplicates]
             )
         print(
             f"{report.rows:,} rows, {report.files:,} files, "
@@ -100,7 +104,13 @@ def check(
     for note, files in report.notes.items():
         say(f"note ({files:,} of {report.files:,} files): {note}")
     if report.unreadable:
-        path, problem = next(iter(report.unreadable.items()))
+        path = report.problems[0][0]
+        problem = report.unreadable[path]
         raise InputError(
             f"{data}: {len(report.unreadable):,} of {report.files:,} files cannot be used; {path}: {problem}"
         )
+
+
+def _some(paths: list[str]) -> str:
+    rest = len(paths) - _PATHS_SHOWN
+    return "\n".join([*paths[:_PATHS_SHOWN], *[f"and {rest:,} more; --json lists all"] * (rest > 0)])

@@ -1,3 +1,5 @@
+"""`mmhar train` and `mmhar train-default`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -5,8 +7,9 @@ import typer
 
 from mmhar.cli import shared_options as shared
 from mmhar.cli.console import Seed, say, stdout, with_progress
+from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 from mmhar.errors import InputError
-from mmhar.files import check_output
+from mmhar.files import MODEL, check_output
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
 
@@ -22,27 +25,32 @@ def train(
     updates: shared.Updates = None,
     seed: Seed = 0,
     device: shared.Device = "auto",
+    overwrite: shared.Overwrite = False,
+    columns: Columns = None,
+    frame_rate: FrameRate = None,
+    axes: Axes = None,
+    mount: MountOption = None,
 ) -> None:
     """Train a model on labelled recordings, or fine-tune one."""
-    from mmhar.formats.dataset import load_dataset
-    from mmhar.learning.data.corpus import load_corpus
-    from mmhar.learning.training import custom
-    from mmhar.learning.training.fitting import Recipe
-    from mmhar.parallel import workers
-    from mmhar.recognition.model import load_model
+    from mmhar.learning import api
+    from mmhar.learning.data.tracked_dataset import load_dataset
 
-    dataset = load_dataset(data)
-    check_output(output, inputs=[row.path for row in dataset.rows])
-    start = load_model(shared.model_path(parent)) if parent else None
-    recipe = Recipe(arch, start, scene, window, updates, seed, device)
-    with workers():
-        corpus = load_corpus(dataset, unordered)
-        for note in corpus.notes:
-            say(note)
-        model = custom.train(corpus, recipe, with_progress)
+    dataset = load_dataset(data, read_options(columns, frame_rate, axes, mount), unordered)
+    inputs = [*dataset.listing.inputs(), *([Path(arch)] if arch else [])]
+    check_output(output, inputs, kind=MODEL, overwrite=overwrite)
+    model = api.train(
+        dataset,
+        arch,
+        seed,
+        parent=parent,
+        scene=scene,
+        window_s=window,
+        updates=updates,
+        device=device,
+        progress=with_progress,
+        log=say,
+    )
     model.save(output)
-    if unused := model.settings.provenance["rows_unused"]:
-        say(f"{unused} row(s) taught nothing: fewer people were found than their labels name.")
     stdout.print(f"Saved {output}: {', '.join(model.labels)}", soft_wrap=True)
 
 
@@ -51,13 +59,12 @@ def train_default(
     output: Output,
     sets: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAMES", help="Which real sets to use, such as radhar,rehab; by default all six."
-        ),
+        typer.Option(metavar="NAMES", help="Which real sets to use, such as radhar,rehab; by default all."),
     ] = None,
     updates: shared.Updates = None,
     seed: Seed = 0,
     device: shared.Device = "auto",
+    overwrite: shared.Overwrite = False,
 ) -> None:
     """Train the model that ships with mmhar, on real, composed and simulated data."""
     from mmhar.learning.training import shipped
@@ -66,7 +73,7 @@ def train_default(
     names = list(shipped.SETS) if sets is None else [name.strip() for name in sets.split(",") if name.strip()]
     if unknown := set(names) - set(shipped.SETS):
         raise InputError(f"--sets: there is no {min(unknown)!r}; choose from {', '.join(shipped.SETS)}")
-    check_output(output)
+    check_output(output, kind=MODEL, overwrite=overwrite)
     recipe = shipped.recipe(updates, seed, device)
     with workers():
         say("Reading, composing and simulating...")

@@ -2,12 +2,13 @@
 
 import csv
 import io
+import json
 import math
 import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 from unicodedata import normalize
@@ -68,6 +69,10 @@ class Dataset:
         """Each recording once, in the order of the rows, with the options to read it by."""
         return {row.path: self.options_of(row) for row in self.rows}
 
+    def inputs(self) -> list[Path]:
+        """Every file that is read for it, or would be if it were there."""
+        return [self.root / MANIFEST, self.root / SETTINGS, *dict.fromkeys(row.path for row in self.rows)]
+
     def overridden_by(self, options: ReadOptions) -> Self:
         """The same rows, with every file read as `options` says."""
         return replace(self, overrides=self.overrides.overridden_by(options))
@@ -117,21 +122,47 @@ def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
     return Dataset(root, options, rows, settings.unordered)
 
 
+def read_manifest(path: Path) -> list[Row]:
+    """The rows of one manifest, under any name."""
+    return list(_manifest_rows(path, {}))
+
+
+def write_dataset(dataset: Dataset) -> None:
+    """Write the manifest and settings by which `load_dataset` would read the same rows in the same way."""
+    options = dataset.options.overridden_by(dataset.overrides)
+    settings = vars(options) | {"mount": options.mount and astuple(options.mount)}
+    stated = {name: value for name, value in (settings | {"unordered": dataset.unordered}).items() if value}
+    if stated:
+        with replacing(dataset.root / SETTINGS) as scratch:
+            # For strings, numbers and lists of them, JSON's spelling is also TOML's.
+            lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in stated.items())
+            scratch.write_text("".join(lines), "utf-8")
+    overruled = {"mount"} if dataset.overrides.mount else set()
+    kept = (
+        {name: cell for name, cell in row.groups.items() if name not in overruled} for row in dataset.rows
+    )
+    write_manifest(
+        dataset.root, (replace(row, groups=own) for row, own in zip(dataset.rows, kept, strict=True))
+    )
+
+
 def write_manifest(folder: str | os.PathLike[str], rows: Iterable[Row]) -> None:
+    """Write manifest.csv, with paths relative to `folder`."""
     root, rows = Path(folder).absolute(), list(rows)
     timed = any(row.start_s is not None or row.end_s is not None for row in rows)
     groups = list(dict.fromkeys(name for row in rows for name in row.groups))
     with replacing(root / MANIFEST) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_as_text, [*_OWN_COLUMNS[: 4 if timed else 2], *groups]))
+        writer.writerow(map(as_text, [*_OWN_COLUMNS[: 4 if timed else 2], *groups]))
         for row in rows:
             path = Path(os.path.relpath(root / row.path, root)).as_posix()
             interval = [row.start_s, row.end_s] if timed else []
-            values = (_as_text(row.groups.get(name, "")) for name in groups)
-            writer.writerow([_as_text(path), _as_text("+".join(row.labels)), *interval, *values])
+            values = (as_text(row.groups.get(name, "")) for name in groups)
+            writer.writerow([as_text(path), as_text("+".join(row.labels)), *interval, *values])
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
+    """A CSV cell that no spreadsheet will run as a formula."""
     return f"'{cell}" if re.match(_FORMULA, cell) else cell
 
 

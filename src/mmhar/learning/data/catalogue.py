@@ -20,14 +20,21 @@ Selection = Iterator[tuple[Path, Row]]
 
 @dataclass(frozen=True)
 class PublicSet:
+    """Where a data set is published, and how its files become a data set of ours."""
+
     name: str
     summary: str
     credit: str
     licence: str
     repository: str
     commit: str
-    patterns: tuple[str, ...]  # The only files to download, as in .gitignore.
-    select: Callable[[Path], Selection]
+    patterns: tuple[str, ...] = ()  # The only files to download, as in .gitignore.
+    select: Callable[[Path], Selection] | None = None
+
+    @property
+    def fetchable(self) -> bool:
+        """Whether `fetch` knows which of the publisher's files to take, and their labels."""
+        return self.select is not None
 
 
 _SECOND_DAY_S = datetime(2019, 6, 29, tzinfo=UTC).timestamp()
@@ -45,6 +52,8 @@ _EXERCISES = (
 )
 _DAILY_LABELS = {"Berdiri": "stand_up", "Duduk": "sit_down", "Jalan": "walk", "Jatuh": "fall"}
 _DAILY_PEOPLE = 4
+_DAILY_FILES = "TTSNet Model/Dataset Real/*/{activity}/*/*.csv"
+_NO_LICENCE = "none stated: the author keeps all rights, so ask before you share it or use it commercially"
 
 
 def _radhar(checkout: Path) -> Selection:
@@ -63,8 +72,9 @@ def _rehab(checkout: Path) -> Selection:
 
 def _daily(checkout: Path) -> Selection:
     """The first four people, alphabetically, of those with every class. They become S1 to S4."""
-    paths = sorted(checkout.glob("TTSNet Model/Dataset Real/*/*/*/*.csv"))
-    paths = [path for path in paths if path.parts[-3] in _DAILY_LABELS]
+    paths = sorted(
+        path for name in _DAILY_LABELS for path in checkout.glob(_DAILY_FILES.format(activity=name))
+    )
     names = sorted({path.parent.name for path in paths})
     # One person's folder is spelt in two ways, a letter apart.
     person = {name: next(other for other in names if _alike(name, other)) for name in names}
@@ -95,6 +105,12 @@ def _number(text: str) -> int:
     return int(found[0]) if found else 0
 
 
+def _listed(name: str, summary: str, repository: str, commit: str, licence: str) -> PublicSet:
+    """A set whose source is known, but for whose layout there is no recipe."""
+    credit = f"{repository.partition('/')[0]} on GitHub"
+    return PublicSet(name, summary, credit, licence, f"https://github.com/{repository}", commit)
+
+
 CATALOGUE = {
     entry.name: entry
     for entry in (
@@ -102,10 +118,10 @@ CATALOGUE = {
             "daily",
             "sit down, stand up, walk, fall; 4 people, 3 radars, 480 clips",
             "Garry Nelson",
-            "none stated: the author keeps all rights, so ask before you share it or use it commercially",
+            _NO_LICENCE,
             "https://github.com/notgarryy/real-time-fall-detection-system-with-TTSNet",
             "118a5ee08deceb7bd40aaa6e8f398e34b7cb8340",
-            ("/TTSNet Model/Dataset Real/",),
+            tuple(f"/{_DAILY_FILES.format(activity=name)}" for name in _DAILY_LABELS),
             _daily,
         ),
         PublicSet(
@@ -128,11 +144,75 @@ CATALOGUE = {
             ("/synced_data/woutlier/*/radar_data*.mat",),
             _rehab,
         ),
+        _listed(
+            "gait",
+            "mmGait: walks of one person, in two rooms, at 60 and 77 GHz",
+            "mmGait/people-gait",
+            "3b7ed69",
+            _NO_LICENCE,
+        ),
+        _listed(
+            "still",
+            "one person sitting, standing and squatting, with TI's tracks",
+            "wudaozhiying1/mmWave-human-tracking",
+            "8568998",
+            "MIT, by its README",
+        ),
+        _listed(
+            "sparse",
+            "falls, walks, bows and squats; 3 people, 102 clips",
+            "sareebali/mmwave-radar-fall-detection",
+            "395d9a1",
+            _NO_LICENCE,
+        ),
+        _listed(
+            "long",
+            "75 unlabelled minutes of UART bytes, with TI's tracks",
+            "sijesimochi/Tugas-Akhir-FYS1",
+            "8b312c6",
+            _NO_LICENCE,
+        ),
+        _listed(
+            "cluttered",
+            "falls, standing, squatting and work at a cabinet, among furniture; 501 clips",
+            "Kanomace/mmWave-RoPEHAR",
+            "df9c46b",
+            "academic research only",
+        ),
+        _listed(
+            "coarse",
+            "120 clips, 68 with a fall, at 3.8 frames a second; and 0 to 3 people (also commit 499353a)",
+            "agrimjaimini/ti-edge-ml-pipeline",
+            "88feedf",
+            _NO_LICENCE,
+        ),
+        _listed(
+            "lab",
+            "one or two people standing, sitting and walking, and an empty room",
+            "kirtirajsinhparmar1/MMwave-Multi-Person-Tracking-with-Posture-Estimation-",
+            "1696198",
+            _NO_LICENCE,
+        ),
+        _listed(
+            "office",
+            "2 falls and 3 scenes of two people, each from a low, a side and a ceiling radar",
+            "DarkSZChao/MMWave_Radar_Human_Tracking_and_Fall_detection",
+            "f3abe4e",
+            "MIT",
+        ),
+        _listed(
+            "gestures",
+            "mHomeGes: arm gestures, one person at a time",
+            "GestureMan/mHomeGes-dataset",
+            "b776e23",
+            "MIT",
+        ),
     )
 }
 
 
 def public_set(name: str) -> PublicSet:
+    """The catalogue's entry of that name."""
     if name.lower() not in CATALOGUE:
         raise InputError(f"there is no data set named {name!r}; there are {', '.join(CATALOGUE)}")
     return CATALOGUE[name.lower()]
@@ -140,6 +220,11 @@ def public_set(name: str) -> PublicSet:
 
 def fetch(entry: PublicSet, folder: Path) -> list[Row]:
     """Download a set into `folder`, with its manifest and licence. The folder appears only when whole."""
+    if entry.select is None:
+        raise InputError(
+            f"{entry.name}: cannot be fetched; clone {entry.repository} at {entry.commit}, "
+            "and list its recordings in a manifest.csv"
+        )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: exists already; remove it, or name another folder")
     folder = folder.resolve()

@@ -30,19 +30,42 @@ class TrackedRecording:
 
     @classmethod
     def of(cls, recording: Recording, keep_recording: bool = True) -> "TrackedRecording":
+        """Track a recording."""
         kept = replace(recording, sensor_tracks=None) if keep_recording else None
         return cls(recording.duration_s, recording.varying_channels, trace_people(recording), kept)
 
     def people_between(self, start_s: float, end_s: float) -> list[Trace]:
-        present = (trace.between(start_s, end_s) for trace in self.traces)
+        """Those who gave points in that time, with only those points."""
+        near = (trace for trace in self.traces if trace.start_s <= end_s and start_s <= trace.end_s + 1e-6)
+        present = (trace.between(start_s, end_s) for trace in near)
         return [trace for trace in present if len(trace.points)]
 
+    def named_people(self, rows: Sequence[Row]) -> dict[str, Trace]:
+        """Whom each value of the `person` column stands for. Empty unless it names several, all found."""
+        names = person_rank(rows)
+        if len(names) < 2:
+            return {}
+        everyone = self.people_between(*self.span_of_all(rows))
+        return (
+            dict(zip(names, most_active(everyone, len(names)), strict=True))
+            if len(everyone) >= len(names)
+            else {}
+        )
+
+    def span_of_all(self, rows: Sequence[Row]) -> tuple[float, float]:
+        """From the first row's start to the last one's end."""
+        starts, ends = zip(*map(self.span_of, rows), strict=True)
+        return min(starts), max(ends)
+
     def span_of(self, row: Row) -> tuple[float, float]:
+        """A row's start and end, within the recording."""
         return row.start_s or 0.0, min(row.end_s or self.duration_s, self.duration_s)
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """Rows with their tracked recordings: what training and scoring work on."""
+
     root: Path
     rows: tuple[Row, ...]
     takes: dict[Path, TrackedRecording]
@@ -50,18 +73,22 @@ class Corpus:
     notes: tuple[str, ...] = ()
 
     def subset(self, rows: Sequence[Row]) -> "Corpus":
+        """Only these rows and their recordings."""
         return replace(self, rows=tuple(rows), takes={row.path: self.takes[row.path] for row in rows})
 
     def class_of(self, labels: Sequence[str]) -> str:
+        """Several people's labels as one name, sorted where their order does not count."""
         return "+".join(sorted(labels) if len(labels) in self.unordered_counts else labels)
 
     def rows_by_path(self) -> dict[Path, list[Row]]:
+        """Each recording's rows."""
         grouped = defaultdict(list)
         for row in self.rows:
             grouped[row.path].append(row)
         return grouped
 
     def rows_lacking_people(self, scene: bool) -> int:
+        """How many rows teach nothing, because too few people were found in them."""
         takes = ((row, self.takes[row.path]) for row in self.rows)
         return sum(
             len(take.people_between(*take.span_of(row))) < (1 if scene else len(row.labels))
@@ -91,6 +118,7 @@ class Corpus:
 
 
 def is_timed(row: Row) -> bool:
+    """Whether a row is an interval, and not a whole recording."""
     return row.start_s is not None or row.end_s is not None
 
 
@@ -102,12 +130,12 @@ def person_rank(rows: Sequence[Row]) -> list[str]:
 def _timeline_examples(take: TrackedRecording, rows: list[Row]) -> list[Example]:
     names = person_rank(rows)
     spans = [take.span_of(row) for row in rows]
-    everyone = take.people_between(min(start for start, _ in spans), max(end for _, end in spans))
-    if len(names) > 1 and len(everyone) < len(names):
-        return []
+    if len(names) > 1:
+        candidates = {name: [person] for name, person in take.named_people(rows).items()}
+    else:
+        candidates = {names[0]: take.people_between(*take.span_of_all(rows))}
     found = []
-    for position, name in enumerate(names):
-        people = most_active(everyone, len(names))[position : position + 1] if len(names) > 1 else everyone
+    for name, people in candidates.items():
         segments = defaultdict(list)
         for row, span in zip(rows, spans, strict=True):
             if row.groups.get("person", "") != name:
@@ -122,28 +150,48 @@ def _timeline_examples(take: TrackedRecording, rows: list[Row]) -> list[Example]
     return found
 
 
+class CorpusLoader:
+    """Reads and tracks a data set's recordings as their rows are asked for, each only once."""
+
+    def __init__(self, dataset: Dataset, keep_recordings: bool = False) -> None:
+        self.dataset, self._keep_recordings = dataset, keep_recordings
+        self._loaded: dict[Path, tuple[TrackedRecording, tuple[str, ...]]] = {}
+
+    def corpus(self, rows: Sequence[Row]) -> Corpus:
+        """Some of the data set's rows, with their recordings."""
+        counts, layout_notes = _unordered_counts(self.dataset)
+        files = replace(self.dataset, rows=tuple(rows)).files()
+        new = [file for file in files.items() if file[0] not in self._loaded]
+        loaded = each(partial(_load, keep=self._keep_recordings), new, "threads")
+        self._loaded.update(zip((path for path, _ in new), loaded, strict=True))
+        takes = {path: self._loaded[path][0] for path in files}
+        for row in rows:
+            if (row.start_s or 0) >= takes[row.path].duration_s > 0:
+                raise InputError(
+                    f"{row.path}: a row starts at {row.start_s:g} s, after the recording's "
+                    f"{takes[row.path].duration_s:.1f} s"
+                )
+        notes = _summarise([(path.name, self._loaded[path][1]) for path in files])
+        return Corpus(self.dataset.root, tuple(rows), takes, counts, (*notes, *layout_notes))
+
+
 def load_corpus(dataset: Dataset, unordered: bool = False, keep_recordings: bool = False) -> Corpus:
-    paths = dataset.files()
-    loaded = list(each(partial(_load, keep=keep_recordings), list(paths.items()), "threads"))
-    takes = {path: take for path, (take, _) in zip(paths, loaded, strict=True)}
-    notes = _summarise([(path.name, said) for path, (_, said) in zip(paths, loaded, strict=True)])
-    for row in dataset.rows:
-        if (row.start_s or 0) >= takes[row.path].duration_s > 0:
-            raise InputError(
-                f"{row.path}: a row starts at {row.start_s:g} s, after the recording's "
-                f"{takes[row.path].duration_s:.1f} s"
-            )
+    """Read and track all of a data set. Scoring needs `keep_recordings`; training does not."""
+    dataset = replace(dataset, unordered=dataset.unordered or unordered)
+    return CorpusLoader(dataset, keep_recordings).corpus(dataset.rows)
+
+
+def _unordered_counts(dataset: Dataset) -> tuple[frozenset[int], list[str]]:
+    """The head counts whose labels stand in any order, with a note if that was inferred."""
     classes = {row.labels for row in dataset.rows}
-    counts = {len(labels) for labels in classes if len(labels) > 1}
-    if unordered or dataset.unordered:
+    if dataset.unordered:
+        counts = frozenset(len(labels) for labels in classes if len(labels) > 1)
         if max(counts, default=0) > _MAX_UNORDERED:
             raise InputError(f"{dataset.root}: unordered labels may name at most {_MAX_UNORDERED} people")
-    elif _has_unordered_pairs(classes):
-        counts = {2}
-        notes.append("As in the paper's layout, two-person classes are taken as unordered.")
-    else:
-        counts = set()
-    return Corpus(dataset.root, dataset.rows, takes, frozenset(counts), tuple(notes))
+        return counts, []
+    if _has_unordered_pairs(classes):
+        return frozenset({2}), ["As in the paper's layout, two-person classes are taken as unordered."]
+    return frozenset(), []
 
 
 def _load(file: tuple[Path, ReadOptions], keep: bool) -> tuple[TrackedRecording, tuple[str, ...]]:

@@ -1,9 +1,9 @@
 """Checking a data set before it is trained on."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +13,20 @@ from mmhar.formats import ReadOptions, read_pieces
 from mmhar.formats.dataset import Dataset, Row
 from mmhar.parallel import each
 
+_PARTICULARS = re.compile(r"(?<!\w)'[^']*'|-?\d[\d.,]*")  # Where two messages of one kind differ.
+
 
 @dataclass(frozen=True)
 class DatasetReport:
+    """What a data set holds, and what is wrong with it."""
+
     rows: int
     files: int
     classes: dict[str, int]  # Rows with each label.
     subjects: dict[str, int]
     groups: dict[str, int]  # How many values each grouping column has.
     unreadable: dict[str, str]  # Each path that cannot be used, and why.
+    problems: list[list[str]]  # Those paths, grouped by their kind of fault, the commonest first.
     duplicates: list[list[str]]  # Paths that hold the same points, or one path that is listed twice.
     notes: dict[str, int]  # The readers' assumptions, and how many files each concerns.
 
@@ -35,10 +40,9 @@ class _Contents:
 
 
 def check_dataset(dataset: Dataset) -> DatasetReport:
-    paths = list(dict.fromkeys(row.path for row in dataset.rows))
-    contents = dict(
-        zip(paths, each(partial(_inspect, options=dataset.options), paths, "threads"), strict=True)
-    )
+    """Read every recording once, in bounded memory."""
+    paths = dataset.files()
+    contents = dict(zip(paths, each(_inspect, paths.items(), "threads"), strict=True))
     unreadable = {}
     copies = defaultdict(list)
     for row in dataset.rows:
@@ -50,7 +54,11 @@ def check_dataset(dataset: Dataset) -> DatasetReport:
         if problem := _problem(row, contents[row.path]):
             unreadable[name] = problem
         else:
-            copies[contents[row.path].fingerprint, row.start_s or 0, row.end_s].append(name)
+            part = row.start_s or 0, row.end_s, row.groups.get("person")
+            copies[contents[row.path].fingerprint, part].append(name)
+    alike = defaultdict(list)
+    for name, problem in unreadable.items():
+        alike[_PARTICULARS.sub("", problem)].append(name)
     columns = dict.fromkeys(name for row in dataset.rows for name in row.groups)
     return DatasetReport(
         rows=len(dataset.rows),
@@ -61,13 +69,15 @@ def check_dataset(dataset: Dataset) -> DatasetReport:
         subjects=_tally([row.groups["subject"] for row in dataset.rows if row.groups.get("subject")]),
         groups={name: len({row.groups.get(name) for row in dataset.rows}) for name in columns},
         unreadable=unreadable,
+        problems=sorted(alike.values(), key=len, reverse=True),
         duplicates=[names for names in copies.values() if len(names) > 1],
         notes=_tally([note for found in contents.values() for note in found.notes]),
     )
 
 
-def _inspect(path: Path, options: ReadOptions) -> _Contents:
+def _inspect(file: tuple[Path, ReadOptions]) -> _Contents:
     """Positions alone make the fingerprint, so a copy in another format or with other times shows."""
+    path, options = file
     digest = hashlib.sha256()
     ends: list[float] = []
     notes: dict[str, None] = {}

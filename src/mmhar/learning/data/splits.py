@@ -15,17 +15,42 @@ TEST_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Fold:
+    """Rows to train on, and rows to score."""
+
     name: str
     train: tuple[Row, ...]
     test: tuple[Row, ...]
 
 
+@dataclass(frozen=True)
+class Plan:
+    """The folds to run. It is made before any recording is read, so that a bad split fails at once."""
+
+    split: str
+    folds: Sequence[Fold]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], split: str | None, seed: int, trains: bool = True) -> "Plan":
+        """Without `split`: the default one, or a single fold of every row if nothing is to be trained."""
+        if split is None and not trains:
+            return cls("all", [Fold("all", (), tuple(rows))])
+        split = split or default_split(rows)
+        folds = make_folds(rows, split, seed)
+        for fold in folds:
+            if not fold.test or (trains and not fold.train):
+                lacking = "train" if fold.test else "test"
+                raise InputError(f"--split {split}: fold {fold.name} leaves nothing to {lacking} on")
+        return cls(split, folds)
+
+
 def default_split(rows: Sequence[Row]) -> str:
+    """By subject if every row names one, else at random."""
     subjects = {row.groups.get("subject", "") for row in rows}
     return "subject" if len(subjects) > 1 and all(subjects) else "random"
 
 
 def make_folds(rows: Sequence[Row], split: str, seed: int) -> list[Fold]:
+    """The folds of "random", "given", a column's name, or several names joined by `+`."""
     if split == "random":
         return [_random_fold(rows, seed)]
     if split == "given":
@@ -47,14 +72,15 @@ def make_folds(rows: Sequence[Row], split: str, seed: int) -> list[Fold]:
     ]
 
 
-def leak_warnings(folds: Sequence[Fold], split: str) -> list[str]:
+def leak_warnings(folds: Sequence[Fold], split: str, one_set: bool = True) -> list[str]:
+    """What stands on both sides of a fold. Events are known by name, so they count only in `one_set`."""
     events: set[str] = set()
     files: set[Path] = set()
     for fold in folds:
         train_events, test_events = (
             {row.groups.get("event", "") for row in side} for side in (fold.train, fold.test)
         )
-        events |= (train_events & test_events) - {""}
+        events |= (train_events & test_events) - {""} if one_set else set()
         files |= {row.path for row in fold.train} & {row.path for row in fold.test}
     return [
         f"The split {split!r} puts {len(shared)} {noun}(s) on both sides, in training and test: "
@@ -77,8 +103,8 @@ def _column(rows: Sequence[Row], name: str) -> list[str]:
     return [row.groups[name] for row in rows]
 
 
-def _random_fold(rows: Sequence[Row], seed: int) -> Fold:
-    """A fifth of each class. Rows that share a file or an event, however indirectly, stay together."""
+def linked_groups(rows: Sequence[Row]) -> dict[Path, object]:
+    """A key for each file, which is the same for files that share an event, however indirectly."""
     leaders: dict[object, object] = {}
 
     def leader(key: object) -> object:
@@ -90,9 +116,14 @@ def _random_fold(rows: Sequence[Row], seed: int) -> Fold:
     for row in rows:
         if event := row.groups.get("event"):
             leaders[leader(row.path)] = leader(event)
-    classes_of = defaultdict(set)
+    return {row.path: leader(row.path) for row in rows}
+
+
+def _random_fold(rows: Sequence[Row], seed: int) -> Fold:
+    """A fifth of each class. Rows that share a file or an event stay together."""
+    group_of, classes_of = linked_groups(rows), defaultdict(set)
     for row in rows:
-        classes_of[leader(row.path)].add(row.labels)
+        classes_of[group_of[row.path]].add(row.labels)
     strata = defaultdict(list)
     for group, classes in classes_of.items():
         strata[next(iter(classes)) if len(classes) == 1 else ()].append(group)
@@ -104,6 +135,6 @@ def _random_fold(rows: Sequence[Row], seed: int) -> Fold:
         for index in rng.permutation(len(groups))[: max(round(TEST_SHARE * len(groups)), 1)]
     }
     train, test = (
-        tuple(row for row in rows if (leader(row.path) in tested) == side) for side in (False, True)
+        tuple(row for row in rows if (group_of[row.path] in tested) == side) for side in (False, True)
     )
     return Fold("random", train, test)

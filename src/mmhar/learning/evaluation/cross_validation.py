@@ -1,107 +1,192 @@
-"""Training and scoring fold by fold."""
+"""Training and predicting, fold by fold and seed by seed."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from threading import Lock
-from typing import Any
+from dataclasses import dataclass, field, replace
+from threading import RLock
 
-from mmhar.errors import InputError
 from mmhar.formats.dataset import Row
 from mmhar.learning.data.corpus import Corpus
-from mmhar.learning.data.splits import Fold, default_split, leak_warnings, make_folds
+from mmhar.learning.data.samples import Samples, Windows
+from mmhar.learning.data.splits import Fold, Plan, leak_warnings
 from mmhar.learning.evaluation.interval_scoring import Tally, tally
-from mmhar.learning.evaluation.prediction import Prediction, Windows, predict
-from mmhar.learning.evaluation.scoring import (
-    calibration_error,
-    class_scores,
-    head_count_scores,
-    predicted_class,
-)
+from mmhar.learning.evaluation.learners import SeededLearner, predictions_of
+from mmhar.learning.evaluation.prediction import Prediction, predict
 from mmhar.learning.training.custom import train
 from mmhar.learning.training.fitting import Recipe
 from mmhar.parallel import each
 from mmhar.recognition.model import Model
+from mmhar.recognition.recognizer import Recognizer
 from mmhar.results import Segment
 
-_TORCH = Lock()  # Its random numbers and thread count belong to the process, and Dask workers have threads.
+# Trained afresh in each fold, but for a model, which is scored as it is.
+Method = Recipe | SeededLearner | Model
+
+_PROCESS = RLock()  # Random numbers and thread counts belong to the process, and Dask workers have threads.
+_TIMED_RECORDINGS, _TIMED_FRAMES = 10, 200
 
 
 @dataclass(frozen=True)
-class Plan:
-    """The folds to run. It is made before any recording is read, so that a bad split fails at once."""
+class Cost:
+    """A method's size and times. They are one thread's, so runs that share a core do not inflate them."""
 
-    split: str
-    folds: Sequence[Fold]
-
-    @classmethod
-    def of(cls, rows: Sequence[Row], split: str | None, seed: int, trains: bool = True) -> "Plan":
-        if split is None and not trains:
-            return cls("all", [Fold("all", (), tuple(rows))])
-        split = split or default_split(rows)
-        folds = make_folds(rows, split, seed)
-        for fold in folds:
-            if not fold.test or (trains and not fold.train):
-                lacking = "train" if fold.test else "test"
-                raise InputError(f"--split {split}: fold {fold.name} leaves nothing to {lacking} on")
-        return cls(split, folds)
+    training_s: float | None = None
+    parameters: int | None = None
+    latency_ms: float | None = None  # Of a frame, tracking included.
 
 
-def evaluate(
-    corpus: Corpus,
-    plan: Plan,
-    method: Recipe | Model,
-    windows: Windows | None = None,
-    on_fold: Callable[[dict[str, Any]], None] | None = None,
-) -> dict[str, Any]:
-    """Train afresh in each fold by a recipe, or score one model on every fold's test rows."""
-    trains = isinstance(method, Recipe)
-    jobs = [
-        (corpus.subset(fold.train if trains else ()), corpus.subset(fold.test), method, windows)
-        for fold in plan.folds
-    ]
-    everything: list[Prediction] = []
-    folds, listed, intervals = [], [], Tally()
-    outcomes = each(_run_fold, jobs, "processes" if trains else "threads")
-    for fold, (predictions, fold_intervals) in zip(plan.folds, outcomes, strict=True):
-        scores = class_scores(corpus, predictions)
-        folds.append(
-            {"name": fold.name, "train_rows": len(fold.train) * trains, "test_rows": len(fold.test)}
-            | {name: scores[name] for name in ("samples", "accuracy", "macro_f1")}
-        )
-        everything += predictions
-        listed += [_listed(corpus, prediction, fold.name) for prediction in predictions]
-        intervals += fold_intervals
-        if on_fold:
-            on_fold(folds[-1])
-    settings = method.describe() if isinstance(method, Recipe) else {"model": method.short_name}
-    cuts = {"window_s": windows and windows.length_s, "stride_s": windows and windows.stride_s}
-    return class_scores(corpus, everything) | {
-        "calibration_error": calibration_error(corpus, everything),
-        "folds": folds,
-        "by_head_count": head_count_scores(corpus, everything),
-        "intervals": intervals.scores() if intervals.true else None,
-        "settings": {"data": corpus.root.name, "split": plan.split} | settings | cuts,
-        "warnings": [*corpus.notes, *_warnings(corpus, plan, method)],
-        "predictions": listed,
-    }
+@dataclass(frozen=True)
+class FoldRun:
+    """One method, with one seed, on one fold."""
+
+    fold: Fold
+    seed: int | None  # None for a finished model.
+    predictions: list[Prediction]
+    set_aside: list[Prediction]  # Of rows with a label that the method could not have given.
+    intervals: Tally = field(default_factory=Tally)
+    cost: Cost = field(default_factory=Cost)
 
 
-def _run_fold(job: tuple[Corpus, Corpus, Recipe | Model, Windows | None]) -> tuple[list[Prediction], Tally]:
-    training, test, method, windows = job
-    if isinstance(method, Recipe):
-        with one_thread():
-            method = train(training, replace(method, window_s=windows.length_s if windows else None))
-    predictions, timelines = predict(method, test, windows)
-    intervals = Tally()
-    rows_by_path = test.rows_by_path()
-    for path, result in timelines.items():
-        rows, take = rows_by_path[path], test.takes[path]
-        intervals += tally(
-            [Segment(label, *take.span_of(row), 1.0) for row in rows for label in row.labels], result
-        )
-    return predictions, intervals
+@dataclass(frozen=True)
+class Experiment:
+    """Which rows train, which are scored, and how they are cut."""
+
+    plan: Plan
+    training: Corpus
+    test: Corpus  # The same as `training`, unless the test rows are another data set's.
+    windows: Windows | None = None
+
+    def run(self, methods: Sequence[Method], time_latency: bool = False) -> Iterator[FoldRun]:
+        """Each method on each fold, in that order."""
+        first_seed = _seed_of(methods[0])
+        jobs = [
+            _Job(
+                method,
+                fold,
+                self.training.subset(() if isinstance(method, Model) else fold.train),
+                self.test.subset(fold.test),
+                self.windows,
+                self._known_labels(method, fold),
+                time_latency and _seed_of(method) == first_seed,
+            )
+            for method in methods
+            for fold in self.plan.folds
+        ]
+        return each(_Job.run, jobs, "threads" if isinstance(methods[0], Model) else "processes")
+
+    def warnings(self, method: Method) -> list[str]:
+        """Why this method's score may mislead."""
+        found = list(dict.fromkeys([*self.training.notes, *self.test.notes]))
+        start = method if isinstance(method, Model) else method.parent if isinstance(method, Recipe) else None
+        provenance = start.settings.provenance if start else {}
+        if start and self.test.root.name in (provenance.get("data"), *provenance.get("sets", ())):
+            found.append(
+                f"{start.short_name} was trained on a set named {self.test.root.name!r}: "
+                "if it is this one, the score is too high."
+            )
+        if isinstance(method, Model):
+            return found
+        found += leak_warnings(self.plan.folds, self.plan.split, self.training.root == self.test.root)
+        for fold in self.plan.folds if self.training is self.test else ():
+            tested = {name for row in fold.test for name in _classes_of(method, self.test, row)}
+            if unseen := tested - self._taught(method, fold):
+                found.append(
+                    f"Fold {fold.name} has no training rows for {', '.join(sorted(unseen))}; "
+                    "those test rows count as errors."
+                )
+        if isinstance(method, SeededLearner) and any(len(row.labels) > 1 for row in self.test.rows):
+            found.append(
+                "A learner gets a sample for each label, so unlike a network it is told the head count."
+            )
+        return found
+
+    def _known_labels(self, method: Method, fold: Fold) -> frozenset[str] | None:
+        """What the method can answer; None within one data set, where every row is scored."""
+        if isinstance(method, Model):
+            return frozenset(method.labels)
+        return None if self.training is self.test else self._taught(method, fold)
+
+    def _taught(self, method: Recipe | SeededLearner, fold: Fold) -> frozenset[str]:
+        inherited = method.inherited_labels if isinstance(method, Recipe) else ()
+        return frozenset(inherited).union(*(_classes_of(method, self.training, row) for row in fold.train))
+
+
+@dataclass(frozen=True)
+class _Job:
+    method: Method
+    fold: Fold
+    training: Corpus
+    test: Corpus
+    windows: Windows | None
+    known_labels: frozenset[str] | None
+    time_latency: bool
+
+    def run(self) -> FoldRun:
+        if isinstance(self.method, SeededLearner):
+            said, intervals, cost = self._by_learner(self.method)
+        else:
+            said, intervals, cost = self._by_network(self.method)
+        scored = [one for one in said if self._is_known(one.row)]
+        set_aside = [one for one in said if not self._is_known(one.row)]
+        return FoldRun(self.fold, _seed_of(self.method), scored, set_aside, intervals, cost)
+
+    def _is_known(self, row: Row) -> bool:
+        return self.known_labels is None or self.known_labels >= set(_classes_of(self.method, self.test, row))
+
+    def _by_learner(self, method: SeededLearner) -> tuple[list[Prediction], Tally, Cost]:
+        classes = list({label for row in (*self.fold.train, *self.fold.test) for label in row.labels})
+        training, test = (Samples(side, self.windows, classes) for side in (self.training, self.test))
+        with _PROCESS, method.seeded():
+            learner, started = method.fresh(), time.process_time()  # A learner may have threads of its own.
+            learner.fit(training, training.labels)
+            cost = Cost(time.process_time() - started)
+            return predictions_of(learner, test), Tally(), cost
+
+    def _by_network(self, method: Recipe | Model) -> tuple[list[Prediction], Tally, Cost]:
+        if isinstance(method, Model):
+            model, cost = method, Cost()
+        else:
+            with one_thread():
+                started = time.thread_time()
+                model = train(self.training, method)
+                cost = Cost(time.thread_time() - started, model.settings.provenance["parameters"])
+        predictions, timelines = predict(model, self.test, self.windows)
+        intervals, rows_by_path = Tally(), self.test.rows_by_path()
+        for path, result in timelines.items():
+            take, rows = self.test.takes[path], filter(self._is_known, rows_by_path[path])
+            truth = [Segment(label, *take.span_of(row), 1.0) for row in rows for label in row.labels]
+            intervals += tally(truth, result)
+        if self.time_latency:
+            cost = replace(cost, latency_ms=_latency_ms(model, self.test))
+        return predictions, intervals, cost
+
+
+def _seed_of(method: Method) -> int | None:
+    return None if isinstance(method, Model) else method.seed
+
+
+def _classes_of(method: Method, corpus: Corpus, row: Row) -> tuple[str, ...]:
+    """The answers that a method must have for a row to be right."""
+    scene = (
+        method.settings.scene if isinstance(method, Model) else isinstance(method, Recipe) and method.scene
+    )
+    return (corpus.class_of(row.labels),) if scene else row.labels
+
+
+def _latency_ms(model: Model, corpus: Corpus) -> float:
+    """A mean, since the network runs only in the frames that complete a step."""
+    recordings = [take.recording for take in corpus.takes.values() if take.recording is not None]
+    spent_s, frames = 0.0, 0
+    for recording in recordings[:: max(len(recordings) // _TIMED_RECORDINGS, 1)]:
+        pieces = [recording.frames(at, at + 1) for at in range(min(recording.frame_count, _TIMED_FRAMES))]
+        recognizer = Recognizer(model, keep_history=False)
+        started = time.thread_time()
+        for piece in pieces:
+            recognizer.push(piece)
+        spent_s += time.thread_time() - started
+        frames += len(pieces)
+    return 1000 * spent_s / max(frames, 1)
 
 
 @contextmanager
@@ -109,42 +194,10 @@ def one_thread() -> Iterator[None]:
     """Folds share the cores; and with one thread each, results do not depend on where they run."""
     import torch
 
-    with _TORCH:
+    with _PROCESS:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
             yield
         finally:
             torch.set_num_threads(threads)
-
-
-def _listed(corpus: Corpus, prediction: Prediction, fold: str) -> dict[str, Any]:
-    return {
-        "path": os.path.relpath(prediction.row.path, corpus.root),
-        "start_s": round(prediction.start_s, 3),
-        "end_s": round(prediction.end_s, 3),
-        "label": corpus.class_of(prediction.row.labels),
-        "predicted": predicted_class(corpus, prediction),
-        "confidence": round(prediction.confidence, 4),
-        "people": prediction.people_found,
-        "fold": fold,
-    }
-
-
-def _warnings(corpus: Corpus, plan: Plan, method: Recipe | Model) -> list[str]:
-    start = method.parent if isinstance(method, Recipe) else method
-    warnings = leak_warnings(plan.folds, plan.split) if isinstance(method, Recipe) else []
-    if start and corpus.root.name in (
-        start.settings.provenance.get("data"),
-        *start.settings.provenance.get("sets", ()),
-    ):
-        warnings.append(
-            f"{start.short_name} was trained on a set named {corpus.root.name!r}: "
-            "if it is this one, the score is too high."
-        )
-    if isinstance(method, Recipe) and not method.scene:
-        for fold in plan.folds:
-            known = {label for row in fold.train for label in row.labels} | set(start.labels if start else ())
-            if unseen := {label for row in fold.test for label in row.labels} - known:
-                warnings.append(f"Fold {fold.name} has no training rows for {', '.join(sorted(unseen))}.")
-    return warnings

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mmhar.errors import InputError
-from mmhar.formats import ReadOptions, read
+from mmhar.formats import read
 from mmhar.formats.dataset import Dataset, Row
 from mmhar.learning.data.corpus import Corpus, person_rank
 from mmhar.parallel import each
@@ -19,7 +19,7 @@ _PERSON_SHARE, _PERSON_POINTS = 0.1, 3  # A smaller cluster is not counted as a 
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SceneFrames:
     """A few frames of one scene."""
 
     frames: list[Array]  # Each (points, 3).
@@ -27,7 +27,7 @@ class Sample:
     owners: list[Array] | None  # Each point's person, or below 0 for clutter and ghosts; if known.
 
     @classmethod
-    def of(cls, recording: Recording, head_count: int, owners: Array | None = None) -> "Sample":
+    def of(cls, recording: Recording, head_count: int, owners: Array | None = None) -> "SceneFrames":
         """Frames spread over the busier half, since radars lose people who keep still."""
         counts = recording.counts
         busy = np.flatnonzero(counts >= np.median(counts[counts > 0])) if counts.any() else counts[:0]
@@ -60,31 +60,31 @@ def _pairs(groups: Array) -> int:
     return int(sizes @ (sizes - 1)) // 2
 
 
-def simulated_samples(count: int, seed: int) -> list[Sample]:
+def simulated_samples(count: int, seed: int) -> list[SceneFrames]:
     """The paper's classes on its radar, in turn for each head count."""
     return list(each(partial(_simulate, seed=seed), range(count), "threads"))
 
 
-def _simulate(index: int, seed: int) -> Sample:
+def _simulate(index: int, seed: int) -> SceneFrames:
     rng = np.random.default_rng([seed, index])
     classes = [labels for labels in PAPER_CLASSES if len(labels) == index % 4 + 1]
     scene = simulate_clip(classes[index // 4 % len(classes)], rng, PAPER_RADAR, spacing_m=PAPER_SPACING_M)
-    return Sample.of(scene.recording, len(scene.people), scene.owners)
+    return SceneFrames.of(scene.recording, len(scene.people), scene.owners)
 
 
-def labelled_samples(dataset: Dataset, count: int, seed: int) -> list[Sample]:
+def labelled_samples(dataset: Dataset, count: int, seed: int) -> list[SceneFrames]:
     """One random row from each of up to `count` random recordings."""
     rng = np.random.default_rng(seed)
     files = list(Corpus(dataset.root, dataset.rows, {}).rows_by_path().values())
     chosen = [files[index] for index in rng.permutation(len(files))[:count]]
     jobs = [(rows[rng.integers(len(rows))], len(person_rank(rows))) for rows in chosen]
-    samples = [one for one in each(partial(_read, options=dataset.options), jobs, "threads") if one.frames]
+    samples = [one for one in each(partial(_read, dataset=dataset), jobs, "threads") if one.frames]
     if len(samples) < 2:
         raise InputError(f"{dataset.root}: it takes two recordings with points: to search on, and to score")
     return samples
 
 
-def _read(job: tuple[Row, int], options: ReadOptions) -> Sample:
+def _read(job: tuple[Row, int], dataset: Dataset) -> SceneFrames:
     row, named_people = job
-    recording = read(row.path, options).between(row.start_s or 0.0, row.end_s or np.inf)
-    return Sample.of(recording, max(len(row.labels), named_people))
+    recording = read(row.path, dataset.options_of(row)).between(row.start_s or 0.0, row.end_s or np.inf)
+    return SceneFrames.of(recording, max(len(row.labels), named_people))

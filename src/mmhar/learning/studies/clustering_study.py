@@ -9,7 +9,7 @@ from typing import Any
 
 from sklearn.cluster import Birch, KMeans
 
-from mmhar.learning.studies.cluster_samples import Sample
+from mmhar.learning.studies.cluster_samples import SceneFrames
 from mmhar.parallel import each
 from mmhar.recording import Array
 from mmhar.tracking.dbscan.clustering import PAPER_EPS_M, PAPER_MIN_POINTS, dbscan
@@ -54,7 +54,7 @@ class ToldKMeans:
 Method = Dbscan | BirchTree | ToldKMeans
 
 
-def clustering_study(samples: Sequence[Sample], data: str) -> dict[str, Any]:
+def clustering_study(samples: Sequence[SceneFrames], data: str) -> dict[str, Any]:
     """Settings are chosen on half of the samples; methods are compared on the other half."""
     ordered = sorted(samples, key=lambda sample: sample.head_count)
     search, held_out = ordered[::2], ordered[1::2]
@@ -99,7 +99,7 @@ _ONE_PERSON = (
 )
 
 
-def _measure(method: Method, samples: Sequence[Sample]) -> dict[str, Any]:
+def _measure(method: Method, samples: Sequence[SceneFrames]) -> dict[str, Any]:
     method(samples[0].frames[0], 1)  # Loading and compiling are not timed.
     started = time.thread_time()
     labelled = [(one, [method(points, one.head_count) for points in one.frames]) for one in samples]
@@ -112,7 +112,7 @@ def _measure(method: Method, samples: Sequence[Sample]) -> dict[str, Any]:
     }
 
 
-def _example(sample: Sample, methods: dict[str, Method]) -> dict[str, Any]:
+def _example(sample: SceneFrames, methods: dict[str, Method]) -> dict[str, Any]:
     """The middle frame of a sample, as each method divides it."""
     frame = len(sample.frames) // 2
     points = sample.frames[frame]

@@ -10,7 +10,7 @@ from mmhar.learning.data.corpus import Corpus, TrackedRecording
 from mmhar.learning.data.splits import make_folds
 from mmhar.learning.evaluation.cross_validation import one_thread
 from mmhar.learning.evaluation.prediction import Prediction
-from mmhar.learning.evaluation.scoring import head_count_scores, predicted_class
+from mmhar.learning.evaluation.scoring import head_count_scores, is_right, predicted_class
 from mmhar.learning.training.custom import train
 from mmhar.learning.training.fitting import Recipe
 from mmhar.parallel import each
@@ -90,7 +90,7 @@ def blind_prediction(model: Model, row: Row, recording: Recording) -> Prediction
 
 
 def _scores(predictions: list[Prediction]) -> dict[str, Any]:
-    wrong = [one for one in predictions if predicted_class(_LAYOUT, one) != _LAYOUT.class_of(one.row.labels)]
+    wrong = [one for one in predictions if not is_right(_LAYOUT, one)]
     by_head_count = head_count_scores(_LAYOUT, predictions)
     for count, own in by_head_count.items():
         found = [one.people_found for one in wrong if len(one.row.labels) == int(count)]

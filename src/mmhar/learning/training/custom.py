@@ -17,14 +17,14 @@ _REHEARSAL_SCENES = 60
 
 
 def train(corpus: Corpus, recipe: Recipe, progress: Progress | None = None) -> Model:
+    """A model with the corpus's labels, and those that it inherits."""
     examples = corpus.examples(recipe.scene)
     named = (
         {corpus.class_of(row.labels) for row in corpus.rows}
         if recipe.scene
         else {label for row in corpus.rows for label in row.labels}
     )
-    parent = recipe.parent
-    inherited = parent.labels if parent and parent.settings.timeline else ()
+    parent, inherited = recipe.parent, recipe.inherited_labels
     labels = [*inherited, *sorted(named - set(inherited))]
     if len(labels) < 2:
         raise InputError(f"{corpus.root}: only one class ({min(named)}) to train on; it takes at least two")
@@ -69,8 +69,9 @@ def train(corpus: Corpus, recipe: Recipe, progress: Progress | None = None) -> M
         progress,
         labels=labels,
         channels=parent.settings.channels[: 3 + all(with_doppler)],
-        knows_doppler=parent.settings.knows_doppler,
+        knows_doppler=parent.settings.knows_doppler or any(with_doppler),
         timeline=parent.settings.timeline,
+        fall_threshold=parent.settings.fall_threshold,
         provenance=provenance,
     )
 

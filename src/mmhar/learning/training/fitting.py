@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mmhar.errors import InputError
 from mmhar.learning import networks
 from mmhar.learning.data.examples import CLIP_S, Example
+from mmhar.learning.data.samples import MAX_WINDOW_S
 from mmhar.learning.training.batches import STEPS_IN_BATCH, Batch, Sampler
 from mmhar.recognition.features.describer import STEP_S
 from mmhar.recognition.model import Model, ModelSettings
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 # Wraps the batches and their number, to show how far training has come.
 Progress = Callable[[Iterable[Batch], int], Iterable[Batch]]
 
-MAX_WINDOW_S = 600
 _EPOCHS = 200
 _FEWEST_UPDATES, _MOST_UPDATES = 200, 2500
 _FINE_TUNING_PACE = 0.4
@@ -66,6 +66,11 @@ class Recipe:
     def architecture_name(self) -> str:
         """What models and tables call the network."""
         return networks.name_of(self.network)
+
+    @property
+    def inherited_labels(self) -> tuple[str, ...]:
+        """The parent's labels that the new model keeps, whatever the data's are."""
+        return self.parent.labels if self.parent and self.parent.settings.timeline else ()
 
     def check_network(self) -> bool:
         """Refuse a network that could not run live. False if that can only be told once it is trained."""

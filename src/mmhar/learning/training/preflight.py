@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -18,17 +18,23 @@ from mmhar.recording import Array
 _PEOPLE, _STEPS = 3, 14  # Neither is the size that export traces, so a size fixed in the graph shows.
 _OUTPUTS = 4
 _TOLERANCE = 2e-3  # Of the scores' range. Rounding stays far below it.
+_CHECKED: WeakKeyDictionary[type[Network], bool] = WeakKeyDictionary()
 
 
-@lru_cache(maxsize=32)
 def check_architecture(architecture: type[Network]) -> bool:
     """Refuse a class that cannot run live. False if that is still open, as it runs only once fitted."""
+    if architecture not in _CHECKED:
+        _CHECKED[architecture] = _check_untrained(architecture)
+    return _CHECKED[architecture]
+
+
+def _check_untrained(architecture: type[Network]) -> bool:
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
         with _blamed(architecture, "cannot be built from the number of outputs"):
             network = architecture(_OUTPUTS).eval()
         for weights in network.parameters():  # A layer that starts at zero would hide what it does.
-            weights += 0.03 * torch.randn_like(weights)
+            weights.add_(torch.randn_like(weights), alpha=0.03)
         if architecture.fit is not Network.fit:
             try:
                 _run(network, _features(network, 0))

@@ -47,7 +47,8 @@ def inherit(network: Network, parent: Model, labels: tuple[str, ...]) -> None:
     if "head.weight" not in weights:
         raise InputError(f"{parent.name}: a {parent.settings.architecture} model cannot be fine-tuned")
     shared = [label for label in labels if label in parent.labels]
-    ours, theirs = ([*map(own.index, shared), -1] for own in (labels, parent.output_labels))
+    extras = range(-parent.settings.extras, 0)  # The outputs that follow the labels' scores.
+    ours, theirs = ([*map(own.index, shared), *extras] for own in (labels, parent.output_labels))
     try:
         for name in {"head.weight", "head.bias"} & weights.keys():
             grown = network.state_dict()[name].clone()

@@ -8,21 +8,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from mmhar.files import replacing
 from mmhar.views.palette import person_colour
 from mmhar.views.plotting import plain_style, write_page
+from mmhar.views.reports.study_figures import save_figure
 from mmhar.views.reports.study_tables import CRITERIA, PAPER_METHODS, head_count_name, paper_tables
 
 _LEAST_COLOURED = 3  # Smaller clusters are grey, like noise.
 
 
 def write_paper_report(path: Path, study: dict[str, Any]) -> None:
+    """One page with the tables, and every method's confusion matrices."""
     names = {"method_names": PAPER_METHODS, "head_count_name": head_count_name}
     write_page(path, "study_paper.html", study=study, tables=paper_tables(study), **names)
 
 
 def write_clustering_plot(path: Path, study: dict[str, Any]) -> None:
-    with plain_style(), replacing(path) as scratch:
+    """The search over DBSCAN's settings, above one frame as each method clusters it."""
+    with plain_style():
         figure = Figure((11, 7), layout="constrained")
         above, below = figure.subfigures(2, height_ratios=(3, 2), squeeze=False).flat
         _draw_search(above.subplots(), study)
@@ -34,7 +36,7 @@ def write_clustering_plot(path: Path, study: dict[str, Any]) -> None:
             axes.set(title=name, xlabel="x (m)", aspect="equal")
         panels[0].set_ylabel("y (m)")
         panels[0].margins(y=0.5)
-        figure.savefig(scratch, dpi=110)
+        save_figure(figure, path, dpi=110)
 
 
 def _draw_search(axes: Axes, study: dict[str, Any]) -> None:

@@ -1,7 +1,8 @@
 """The benchmarks' tables, as the terminal and the reports both show them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from mmhar.learning.evaluation.tables import Table
 from mmhar.views.wording import percent
 
 PAPER_METHODS = {
@@ -12,17 +13,13 @@ PAPER_METHODS = {
 CRITERIA = {"agreement": "agreement with true owners", "head_count": "frames with the right head count"}
 
 
-class Table(NamedTuple):
-    title: str
-    headers: list[str]
-    rows: list[list[str]]
-
-
 def head_count_name(count: str) -> str:
+    """Such as "2 people"."""
     return "1 person" if count == "1" else f"{count} people"
 
 
 def paper_tables(study: dict[str, Any]) -> list[Table]:
+    """Accuracy and errors by head count, beside the paper's."""
     methods = {PAPER_METHODS[name]: own["by_head_count"] for name, own in study["methods"].items()}
     counts = study["methods"]["lstm"]["by_head_count"]
     headers = ["method", *map(head_count_name, counts)]
@@ -46,28 +43,8 @@ def paper_tables(study: dict[str, Any]) -> list[Table]:
     ]
 
 
-def models_table(study: dict[str, Any]) -> Table:
-    def accuracy(model: dict[str, Any]) -> str:
-        each = [100 * share for share in model["accuracy_by_seed"].values()]
-        return percent(model["accuracy"]) + f" ({min(each):.1f} to {max(each):.1f})" * (len(each) > 1)
-
-    return Table(
-        f"{study['data']}, split {study['split']}, {len(study['folds'])} fold(s); times on one core",
-        ["arch", "accuracy", "parameters", "training a fold", "latency a frame"],
-        [
-            [
-                model["arch"],
-                accuracy(model),
-                f"{model['parameters']:,}",
-                f"{model['training_s']:.1f} s",
-                f"{model['latency_ms']:.2f} ms",
-            ]
-            for model in study["models"]
-        ],
-    )
-
-
 def clustering_table(study: dict[str, Any]) -> Table:
+    """A row for each way of clustering."""
     return Table(
         f"{study['data']}: {study['scored_samples']} recordings that the search did not see",
         ["method", "settings", "agreement", "head count", "a frame"],
