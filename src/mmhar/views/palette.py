@@ -15,6 +15,8 @@ _ACTIVITIES = {
     "walk": "#f7c063",
     "pick_up": "#b794d9",
     "other": "#b8b8b8",
+    "not watched": "#8b949e",
+    "occupied": "#b4bcea",
     "unknown": "#e2e0dc",
 }
 

@@ -18,10 +18,11 @@ class Episode:
 
     type: str
     person: int
-    place: tuple[float, float]
+    place: tuple[float, float] | None
     start_s: float
     raised_s: float
     end_s: float  # Infinite if they never got up.
+    words: str
 
 
 def episodes_of(result: Result) -> list[Episode]:
@@ -55,4 +56,5 @@ def _episode(event: Event, person: Person, end_s: float) -> Episode:
     x, y = person.x, person.y
     if len(person.path):
         x, y = person.path[np.abs(person.path[:, 0] - raised_s).argmin(), 1:3].tolist()
-    return Episode(event.type, person.id, (x, y), min([raised_s, *middles[-1:]]), raised_s, end_s)
+    start_s = min([raised_s, *middles[-1:]])
+    return Episode(event.type, person.id, (x, y), start_s, raised_s, end_s, f"Person {person.id} is down.")

@@ -19,7 +19,7 @@ ZONE_KINDS = {"bounds": "bounds", "exclusion_zones": "ignored", "rest_zones": "r
 _MOST_POINTS = 1500
 _MOST_GRID_LINES = 14
 _TALLEST_M = 2.1
-_MARGIN_SHARE = 0.07
+_MARGIN_SHARE, _LEAST_MARGIN_M = 0.06, 0.35
 _UNITS = 1000  # Across the picture.
 _CIRCLE = np.array([(math.cos(a), math.sin(a)) for a in np.linspace(0, 2 * math.pi, 25)])
 
@@ -39,7 +39,7 @@ class Camera:
         return np.asarray(xyz @ np.array([right, down]).T)
 
 
-ABOVE, ANGLED, LEVEL = Camera(0, 90), Camera(12, 32), Camera(0, 3)
+ABOVE, ANGLED, LEVEL = Camera(0, 90), Camera(10, 26), Camera(0, 3)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Frame:
     def __init__(self, floor: Floor, camera: Camera) -> None:
         self.floor, self.camera = floor, camera
         corners = camera.project(np.array(list(product(floor.x, floor.y, (floor.z, floor.z + _TALLEST_M)))))
-        margin_m = _MARGIN_SHARE * np.ptp(corners, axis=0).max()
+        margin_m = np.maximum(_MARGIN_SHARE * np.ptp(corners, axis=0), _LEAST_MARGIN_M)
         self._corner_m = corners.min(axis=0) - margin_m
         self._size_m = np.ptp(corners, axis=0) + 2 * margin_m
         self.aspect = float(self._size_m[0] / self._size_m[1])
@@ -112,7 +112,7 @@ class Frame:
     def on_floor(self, places: Iterable[Sequence[float]] | Array) -> Array:
         """(x, y) places as positions on the floor. Those beyond its edge, perhaps endlessly, stop there."""
         low, high = zip(self.floor.x, self.floor.y, strict=True)
-        xy = np.clip(np.array(list(places), float).reshape(-1, 2), np.subtract(low, 0.4), np.add(high, 0.4))
+        xy = np.clip(np.array(list(places), float).reshape(-1, 2), np.subtract(low, 0.3), np.add(high, 0.3))
         return np.column_stack([xy, np.full(len(xy), self.floor.z)])
 
     def percent(self, xyz: Array | Sequence[float]) -> tuple[float, float]:

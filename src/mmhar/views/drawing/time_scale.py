@@ -17,10 +17,11 @@ _MOST_TICKS = 8
 
 @dataclass(frozen=True)
 class TimeScale:
-    """`started` is the clock time of second 0, if known. One with a time zone is shown in local time."""
+    """`started` is the clock time of second 0, if known. Times are told in its own time zone."""
 
     started: datetime | None = None
     duration_s: float = 0.0
+    follows_local_time: bool = False  # Or else by this machine's clock, through a change to summer time.
 
     def text(self, time_s: float) -> str:
         """One moment, to the second or better."""
@@ -58,9 +59,9 @@ class TimeScale:
 
     def _moment(self, time_s: float) -> datetime:
         assert self.started is not None
-        if self.started.tzinfo is None:
-            return self.started + timedelta(seconds=time_s)
-        return datetime.fromtimestamp(self.started.timestamp() + time_s)
+        if self.follows_local_time:
+            return datetime.fromtimestamp(self.started.timestamp() + time_s)
+        return self.started + timedelta(seconds=time_s)
 
 
 def _elapsed(time_s: float) -> str:

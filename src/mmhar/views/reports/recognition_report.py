@@ -81,7 +81,9 @@ def _plan(result: Result, alarms: Sequence[Episode]) -> Markup:
     figures = [Figure(each.id, "", each.path[::stride, 1:], (each.x, each.y)) for each in result.people]
     places = np.concatenate([[each.place for each in figures], *(each.trail[:, :2] for each in figures)])
     return draw_room(
-        Scene(Floor().including(places), figures=figures, alarms=[each.place for each in alarms])
+        Scene(
+            Floor().including(places), figures=figures, alarms=[each.place for each in alarms if each.place]
+        )
     )
 
 

@@ -67,6 +67,11 @@ def box(classes: str, tag: str = "div") -> ui.element:
     return ui.element(tag).classes(classes)
 
 
+def trusted_html(markup: str = "") -> ui.html:
+    """Shows what one of our templates has rendered, in which the user's text is escaped already."""
+    return ui.html(str(markup), sanitize=False)
+
+
 def heading(text: str, level: int = 2) -> ui.element:
     """A heading that may hold the user's text."""
     with ui.element(f"h{level}") as element:

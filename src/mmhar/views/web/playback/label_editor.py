@@ -44,7 +44,9 @@ class LabelEditor:
             self._title = ui.label()
         with box("pair"):
             self._start, self._end = self._time_field("Start"), self._time_field("End")
-        self._activity = ui.select([], label="Label", on_change=self._changed).props(f"{_FIELD} behavior=menu")
+        self._activity = ui.select([], label="Label", on_change=self._changed).props(
+            f"{_FIELD} behavior=menu"
+        )
         self._new = ui.input("The new label", on_change=self._changed)
         self._subject = ui.input("Subject: who this is", on_change=self._changed)
         for field in (self._new, self._subject):
@@ -58,7 +60,9 @@ class LabelEditor:
         field = ui.number(f"{name} (s)", step=0.1, on_change=self._changed).props(_FIELD)
         with field.add_slot("append"):
             take = icon_button(
-                "my_location", f"{name} at the playhead", lambda: field.set_value(round(self._player.time_s, 2))
+                "my_location",
+                f"{name} at the playhead",
+                lambda: field.set_value(round(self._player.time_s, 2)),
             )
             take.props("dense")
         return field
@@ -133,7 +137,9 @@ class LabelEditor:
 
     def _list_stored(self) -> None:
         stored = self._store.stored
-        if self._listed is not None and [vars(each) for each in stored] == [vars(each) for each in self._listed]:
+        if self._listed is not None and [vars(each) for each in stored] == [
+            vars(each) for each in self._listed
+        ]:
             return
         self._listed = stored
         self._player.timeline.show_labels(stored)
@@ -147,8 +153,13 @@ class LabelEditor:
                 with box("line stored-label"):
                     with box("grow"):
                         ui.label(printable(f"Person {label.person}: {label.activity}"))
-                        about = f"{text(label.start_s)} to {text(label.end_s)} · {label.subject or 'no subject'}"
-                        ui.label(printable(about)).classes("quiet small")
+                        subject = printable(label.subject) or "no subject"
+                        about = (
+                            f"{text(label.start_s)} to {text(label.end_s)} · {subject}"
+                        )
+                        ui.label(about).classes("quiet small")
                     remove = partial(self._store.remove, label)
                     icon_button("edit", "Edit", partial(self._edit, label))
-                    icon_button("delete", "Remove", partial(self._attempt, remove, self._trouble, "Not removed"))
+                    icon_button(
+                        "delete", "Remove", partial(self._attempt, remove, self._trouble, "Not removed")
+                    )

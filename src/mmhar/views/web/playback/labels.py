@@ -113,7 +113,9 @@ class LabelStore:
                 span = f"{other.start_s:g} to {other.end_s:g} s"
                 raise InputError(f"it overlaps the stored {other.activity} from {span}; edit or remove that")
         activity = _known_spelling(canonical_label(activity), self.activities)
-        return Label(label.person, start_s, end_s, activity, _known_spelling(subject, self.subjects), label.path)
+        return Label(
+            label.person, start_s, end_s, activity, _known_spelling(subject, self.subjects), label.path
+        )
 
     def _write_clip(self, label: Label, groups: dict[str, str]) -> Row:
         review = self._review

@@ -75,15 +75,18 @@ class Player:
             (each.start_s, (each.start_s - _AROUND_A_FALL_S, each.start_s + _AROUND_A_FALL_S))
             for each in review.episodes
         ]
+        fall_noun = "fall" if all(each.type == "fall" for each in review.episodes) else "alarm"
         with box("line spread"):
             with box("line"):
                 self._play = button("Play", self._toggle, "unelevated", "play_arrow").classes("play")
-                self._speed = ui.select(_SPEEDS, value=1).props("dense borderless behavior=menu aria-label=Speed")
+                self._speed = ui.select(_SPEEDS, value=1).props(
+                    "dense borderless behavior=menu aria-label=Speed"
+                )
                 self._time = ui.label().classes("time")
             with box("line jumps"):
                 self._build_jumps("visit", visits, len(review.people) > FEW_PEOPLE)
                 self._build_jumps("segment", segments, False)
-                self._build_jumps("fall", falls, True)
+                self._build_jumps(fall_noun, falls, True)
 
     def _build_jumps(self, noun: str, stops: Sequence[Stop], counts: bool) -> None:
         with box(f"jump {noun}"):
@@ -128,7 +131,7 @@ class Player:
         self._time.text = review.scale.text(self.time_s)
         self._room.show(review.scene_at(self.time_s))
         self.timeline.move_playhead(self.time_s)
-        self._down.text = " ".join(f"Person {each.person} is down." for each in review.episodes_at(self.time_s))
+        self._down.text = " ".join(each.words for each in review.episodes_at(self.time_s))
         self._list_people()
 
     def _list_people(self) -> None:
@@ -148,5 +151,7 @@ class Player:
             label = ui.label().classes("grow")
             if self._offer:
                 text, action = self._offer
-                button(text, partial(action, person), "flat").props(f'dense aria-label="{text} person {person.id}"')
+                button(text, partial(action, person), "flat").props(
+                    f'dense aria-label="{text} person {person.id}"'
+                )
         return label

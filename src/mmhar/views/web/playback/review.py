@@ -16,7 +16,7 @@ _MOST_POINTS_MEASURED = 100_000
 
 
 class Review:
-    """It never changes once made, so all visitors share one. `started` is the first frame's clock time."""
+    """Visitors can share one, as playing does not change it. `started` is the first frame's clock time."""
 
     def __init__(
         self, recording: Recording, recognizer: Recognizer, room: Room, started: datetime | None = None
@@ -49,7 +49,7 @@ class Review:
             self.recording.points[span, :3],
             self.owners[span],
             [_figure(person, time_s) for person in self.people_at(time_s)],
-            [episode.place for episode in self.episodes_at(time_s)],
+            [episode.place for episode in self.episodes_at(time_s) if episode.place],
         )
 
     def alone(self, person_id: int, start: int, stop: int) -> Recording:

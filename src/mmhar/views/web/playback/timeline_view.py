@@ -24,6 +24,14 @@ class TimelineView:
         self._labels: Sequence[Label] = ()
         self._band: Span | None = None
 
+        with box("line zoom"):
+            for icon, name, action in (
+                ("zoom_in", "Zoom in", lambda: self._zoom(1 / _BUTTON_ZOOM, self._time_s)),
+                ("zoom_out", "Zoom out", lambda: self._zoom(_BUTTON_ZOOM, self._time_s)),
+                ("fit_screen", "Show all", lambda: self._show(*self._whole)),
+            ):
+                icon_button(icon, name, action).props("dense")
+            self._range = ui.label().classes("quiet range")
         # The playhead and the band are styles of the boxes, so moving them does not send the pictures again.
         with box("detail") as self._detail_box:
             self._detail = Picture(self._on_detail, zooms=True)
@@ -31,11 +39,6 @@ class TimelineView:
             bars = [Bar(each.activity, *each.span) for person in review.people for each in person.segments]
             lane = Lane("The whole recording", bars, alarms=[time_s for time_s, _ in self._alarms])
             Picture(self._on_overview).show(draw_timeline([lane], self._whole, review.scale, legend=False))
-        with box("line"):
-            icon_button("zoom_in", "Zoom in", lambda: self._zoom(1 / _BUTTON_ZOOM, self._time_s))
-            icon_button("zoom_out", "Zoom out", lambda: self._zoom(_BUTTON_ZOOM, self._time_s))
-            icon_button("fit_screen", "Show all", lambda: self._show(*self._whole))
-            self._range = ui.label().classes("quiet")
         self._draw()
 
     def move_playhead(self, time_s: float) -> None:

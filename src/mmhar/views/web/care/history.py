@@ -1,0 +1,236 @@
+"""One sensor's day: its figures, its timeline, and its alarms with their clips."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import partial
+
+from nicegui import run, ui
+
+from mmhar.errors import InputError
+from mmhar.formats import read
+from mmhar.live.names import printable
+from mmhar.live.store.history import History, StoredEvent
+from mmhar.live.store.records import Span
+from mmhar.recognition.model import Model
+from mmhar.recognition.recognizer import Recognizer
+from mmhar.room import Room
+from mmhar.views.drawing.time_scale import TimeScale
+from mmhar.views.drawing.timeline_picture import Bar, Lane, draw_timeline
+from mmhar.views.markup import render
+from mmhar.views.summaries import Episode
+from mmhar.views.web.care.header import address
+from mmhar.views.web.care.rooms import event_words
+from mmhar.views.web.elements import box, heading, icon_button, trusted_html
+from mmhar.views.web.playback.player import Player
+from mmhar.views.web.playback.review import Review
+
+_PARTS = {"All day": (0, 24), "Night": (0, 6), "Morning": (6, 12), "Afternoon": (12, 18), "Evening": (18, 24)}
+_UNWRITTEN_S = 30.0  # The store is up to this far behind, which is no gap in the watch.
+_SHORTEST_GAP_S = 1.0
+_RUN_UP_S = 5.0
+_MARKS = {"true": "Real", "false": "False alarm"}
+
+
+@dataclass(frozen=True)
+class _Day:
+    rows: list[tuple[str, str]]
+    spans: list[Span]
+    events: list[StoredEvent]
+
+
+class DayPanel:
+    """Reads the store in another thread, so that a slow disk holds up no page's alarms."""
+
+    def __init__(self, history: History, sensor: str | None, day: date) -> None:
+        self._history, self._sensor, self._date = history, sensor, day
+        self._content = box("stack")
+        with self._content:
+            ui.label("Reading the history…").classes("quiet")
+        ui.timer(0, self._load, once=True)
+
+    async def _load(self) -> None:
+        try:
+            sensors = await run.io_bound(self._history.sensors)
+            sensor = self._sensor or next(iter(sensors), None)
+            day = await run.io_bound(self._read, sensor) if sensor in sensors else None
+        except (InputError, OSError) as error:
+            with self._content.clear():
+                ui.label(printable(f"The history cannot be read: {error}")).classes("notice")
+            return
+        with self._content.clear():
+            if sensor is None or day is None:
+                ui.label("There is no history of this sensor yet.").classes("notice")
+                return
+            self._build_choices(sensors, sensor)
+            self._build_alarms(sensor, day)
+            self._build_timeline(day)
+            events = [(each.event, event_words(each.event)) for each in day.events]
+            trusted_html(render("day.html", rows=day.rows, events=events))
+
+    def _read(self, sensor: str) -> _Day:
+        history, day = self._history, self._date
+        return _Day(
+            history.summary(day, sensor).rows(), history.spans(day, sensor), history.events(day, sensor)
+        )
+
+    def _build_choices(self, sensors: list[str], sensor: str) -> None:
+        def go(sensor: str, day: date | str) -> None:
+            ui.navigate.to(address("/history", sensor=sensor, day=day))
+
+        today, one_day = date.today(), timedelta(days=1)
+        named = {today: "Today, ", today - one_day: "Yesterday, "}.get(self._date, f"{self._date:%A}, ")
+        with box("line spread"):
+            with box("line"):
+                icon_button("chevron_left", "The day before", partial(go, sensor, self._date - one_day))
+                heading(f"{named}{self._date.day} {self._date:%B}", level=1)
+                after = icon_button(
+                    "chevron_right", "The day after", partial(go, sensor, self._date + one_day)
+                )
+                after.enabled = self._date < today
+            with box("pair choices"):
+                choice = ui.select(
+                    sensors, label="Sensor", value=sensor, on_change=lambda e: go(e.value, self._date)
+                )
+                choice.props("outlined dense behavior=menu bg-color=white")
+                picker = ui.input("Day", value=str(self._date)).props(f"type=date max={today} debounce=600")
+                picker.props("outlined dense bg-color=white").on_value_change(
+                    lambda e: e.value and go(sensor, e.value)
+                )
+
+    def _build_alarms(self, sensor: str, day: _Day) -> None:
+        alarms = [each for each in day.events if each.event.alarm == each.event.id]
+        ends = {each.event.alarm: each.event for each in day.events if each.event.alarm != each.event.id}
+        if not alarms:
+            return
+        with box("card"):
+            heading("Alarms")
+            with box("rows"):
+                for stored in alarms:
+                    event, last = stored.event, ends.get(stored.event.id)
+                    with box("line past-alarm"):
+                        with box("grow"):
+                            ui.label(f"{event.moment:%H:%M:%S} {event_words(event)}").classes("bad")
+                            if last:
+                                ui.label(f"{last.moment:%H:%M:%S} {event_words(last)}").classes("quiet")
+                        if stored.clip:
+                            query = {"sensor": sensor, "day": self._date, "event": event.id}
+                            ui.link("Watch the clip", address("/clip", **query))
+                        _build_mark(self._history, stored)
+
+    def _build_timeline(self, day: _Day) -> None:
+        midnight = datetime.combine(self._date, datetime.min.time())
+        zero_s, scale = midnight.timestamp(), TimeScale(midnight, follows_local_time=True)
+        end_s = (midnight + timedelta(days=1)).timestamp()
+        lanes = day_lanes(day.spans, zero_s, min(end_s, time.time() - _UNWRITTEN_S))
+        alarms = (each.event for each in day.events if each.event.alarm == each.event.id)
+        lanes[0].alarms = [event.moment.timestamp() - zero_s for event in alarms]
+
+        async def draw() -> None:
+            start_s, end_s = (
+                (midnight + timedelta(hours=hour)).timestamp() - zero_s for hour in _PARTS[part.value]
+            )
+            picture.content = str(await run.io_bound(draw_timeline, lanes, (start_s, end_s), scale))
+
+        with box("card"):
+            with box("line spread"):
+                heading("Through the day")
+                part = ui.toggle(list(_PARTS), value="All day", on_change=draw).classes("parts")
+                part.props("unelevated no-caps dense toggle-color=blue-1 toggle-text-color=primary")
+            picture = trusted_html()
+        ui.timer(0, draw, once=True)
+
+
+class ClipPanel:
+    """The points around one alarm, recognised again, with the alarm as it was raised."""
+
+    def __init__(
+        self, history: History, model: Model, room: Room, sensor: str, day: date, event_id: str
+    ) -> None:
+        self._history, self._model, self._room = history, model, room
+        self._sensor, self._date, self._event_id = sensor, day, event_id
+        self._content = box("stack")
+        with self._content:
+            ui.label("Reading the clip…").classes("quiet")
+        ui.timer(0, self._load, once=True)
+
+    async def _load(self) -> None:
+        try:
+            stored, review = await run.io_bound(self._read)
+        except (InputError, OSError) as error:
+            with self._content.clear():
+                ui.label(printable(f"The clip cannot be shown: {error}")).classes("notice")
+            return
+        event = stored.event
+        with self._content.clear():
+            with box("line title"):
+                heading(f"{event.room}: the clip of {event.moment.day} {event.moment:%B, %H:%M:%S}", level=1)
+                ui.link("Back to the day", address("/history", sensor=self._sensor, day=self._date))
+            with Player(review, max(0.0, review.episodes[0].raised_s - _RUN_UP_S)).side, box("card"):
+                heading("Was this alarm real?")
+                _build_mark(self._history, stored)
+                ui.label("A marked clip is kept as training data.").classes("quiet small")
+
+    def _read(self) -> tuple[StoredEvent, Review]:
+        events = self._history.events(self._date, self._sensor)
+        stored = next((each for each in events if each.event.id == self._event_id), None)
+        if stored is None or stored.clip is None:
+            raise InputError("it is not kept, or not any more")
+        event, alarm_s = stored.event, stored.clip_alarm_s or 0.0
+        started = event.moment - timedelta(seconds=alarm_s)
+        review = Review(read(stored.clip), Recognizer(self._model, self._room), self._room, started)
+        # Without the minutes before it, the clip may not raise what the service did.
+        place = stored.position[:2] if stored.position else None
+        near = sorted(
+            review.people_at(alarm_s), key=lambda each: math.dist((each.x, each.y), place or (0, 0))
+        )
+        words = f"Recorded alarm: {event_words(event).lower()}."
+        person = near[0].id if near else 0
+        review.episodes = [Episode(event.type, person, place, alarm_s, alarm_s, math.inf, words)]
+        return stored, review
+
+
+def day_lanes(spans: Sequence[Span], start: float, end: float) -> list[Lane]:
+    """What people did and where, in seconds from `start`. What was not watched up to `end` is marked so."""
+    activities, watched_to = [Lane("Activity")], start
+    busy_to, zones = [start], dict[str, Lane]()
+    gaps = []
+    for span in spans:
+        if span.kind == "watched":
+            gaps.append((watched_to, span.start))
+            watched_to = max(watched_to, span.end)
+        elif span.kind == "activity":
+            index = next((i for i, until in enumerate(busy_to) if until <= span.start + 1e-3), len(busy_to))
+            if index == len(busy_to):
+                activities.append(Lane("Someone else, at the same time"))
+                busy_to.append(start)
+            activities[index].bars.append(Bar(span.name, span.start - start, span.end - start))
+            busy_to[index] = span.end
+        elif span.kind == "zone":
+            lane = zones.setdefault(span.name, Lane(f"Zone: {span.name}"))
+            lane.bars.append(Bar("occupied", span.start - start, span.end - start))
+    lanes = [*activities, *(zones[name] for name in sorted(zones))]
+    gaps.append((watched_to, end))
+    for lane in lanes:
+        lane.bars += [Bar("not watched", a - start, b - start) for a, b in gaps if b - a > _SHORTEST_GAP_S]
+    return lanes
+
+
+def _build_mark(history: History, stored: StoredEvent) -> None:
+    saved = None if stored.mark is None else str(stored.mark).lower()
+
+    async def mark() -> None:
+        nonlocal saved
+        if (wanted := toggle.value) == saved:
+            return
+        try:
+            await run.io_bound(history.mark, stored.event.id, None if wanted is None else wanted == "true")
+            saved = wanted
+        except (InputError, OSError) as error:
+            ui.notify(printable(f"Not marked: {error}"), type="negative")
+            toggle.value = saved
+
+    toggle = ui.toggle(_MARKS, value=saved, on_change=mark, clearable=True).classes("mark")
+    toggle.props("unelevated no-caps dense")

@@ -1,0 +1,80 @@
+"""Changing one zone in the site file, and nothing else in it: not a comment, not a blank line."""
+
+import math
+import threading
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import AoT
+
+from mmhar.errors import InputError
+from mmhar.files import replacing
+from mmhar.live.site import load_site
+from mmhar.room import Zone
+from mmhar.views.drawing.room_picture import zones_of
+
+KeyedZone = tuple[str, Zone]  # With its key in a sensor's table, such as "rest_zones".
+
+_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
+_editing = threading.Lock()
+
+
+def change_zone(path: Path, table: str, old: KeyedZone | None, new: KeyedZone | None) -> None:
+    """Put `new` in the place of `old` in `[sensors.table]`. Without `old` it adds; without `new` it removes."""
+    with _editing:
+        zones = zones_of(load_site(path).sensor(table).room)
+        if old and old not in zones:
+            raise InputError(f"{path}: that zone has been changed since this page was opened")
+        if new and new[0] == "bounds" and any(each[0] == "bounds" and each != old for each in zones):
+            raise InputError("the room has bounds already; edit those")
+        target = path.resolve()
+        text = target.read_bytes().decode()
+        try:
+            document: Any = tomlkit.parse(text.removeprefix(_BOM))
+            index = [zone for key, zone in zones if key == old[0]].index(old[1]) if old else 0
+            _edit(document["sensors"][table], old and old[0], index, new)
+            changed = _BOM * text.startswith(_BOM) + tomlkit.dumps(document)
+        except (TOMLKitError, ValueError) as error:
+            raise InputError(f"{path}: cannot be changed from here: {error}") from None
+        if "\r\n" in text:
+            changed = changed.replace("\r\n", "\n").replace("\n", "\r\n")
+        with replacing(target) as scratch:
+            scratch.touch()
+            scratch.chmod(target.stat().st_mode)
+            scratch.write_bytes(changed.encode())
+            try:
+                load_site(scratch)
+            except InputError as error:
+                raise InputError(str(error).removeprefix(f"{scratch}: ")) from None
+
+
+def _edit(sensor: Any, old_key: str | None, index: int, new: KeyedZone | None) -> None:
+    if new and new[0] == old_key:
+        _fill(sensor[old_key] if old_key == "bounds" else sensor[old_key][index], new[1])
+        return
+    if old_key == "bounds":
+        del sensor[old_key]
+    elif old_key:
+        del sensor[old_key][index]
+    if new:
+        key, zone = new
+        entry = tomlkit.table() if isinstance(sensor.get(key), AoT) else tomlkit.inline_table()
+        _fill(entry, zone)
+        if key == "bounds":
+            sensor[key] = entry
+        elif key in sensor:
+            sensor[key].append(entry)
+        else:
+            sensor[key] = tomlkit.array().multiline(True)
+            sensor[key].append(entry)
+
+
+def _fill(entry: Any, zone: Zone) -> None:
+    heights = list(zone.z) if all(map(math.isfinite, zone.z)) else None
+    for key, value in {"name": zone.name, "x": list(zone.x), "y": list(zone.y), "z": heights}.items():
+        if not value:
+            entry.pop(key, None)
+        elif entry.get(key) != value:
+            entry[key] = value
