@@ -25,14 +25,14 @@ from mmhar.synthesis.mocap.library import Motions
 from mmhar.tracking.traces import trace_people
 
 # How often each is drawn. Much of it is what a fall is mistaken for.
-_EPISODES = {
-    "fall": 24,
-    **{"walk": 4, "run": 4, "leave": 3, "stumble": 2, "exercise": 4},
-    **{"sit_down": 6, "flop_down": 3, "stand_up": 6, "get_up": 3, "pick_up": 11},
-    **{"squat": 4, "crouch": 2, "kneel": 1, "bend": 2, "reach_down": 2},
-    **{"go_to_bed": 4, "flop_on_bed": 1, "get_out_of_bed": 1, "lie_down": 1, "sink": 1},
-    **{"standing": 2, "sitting": 3, "lying": 2, "in_bed": 1},
-}
+_EPISODES = (
+    {"fall": 24}
+    | {"walk": 4, "run": 4, "leave": 3, "stumble": 2, "exercise": 4}
+    | {"sit_down": 6, "flop_down": 3, "stand_up": 6, "get_up": 3, "pick_up": 11}
+    | {"squat": 4, "crouch": 2, "kneel": 1, "bend": 2, "reach_down": 2}
+    | {"go_to_bed": 4, "flop_on_bed": 1, "get_out_of_bed": 1, "lie_down": 1, "sink": 1}
+    | {"standing": 2, "sitting": 3, "lying": 2, "in_bed": 1}
+)
 _EPISODES_PER_ROOM = 10
 _LIFE_S = 40.0
 _CLIP_ACTIVITIES = (*ACTIONS, *ACTIONS, "fall", "pick_up", "get_up", *POSTURES, *[OTHER] * 5)
