@@ -34,8 +34,9 @@ def alarm_after_fall(rng, holds, **options):
     """Whether the fall's alarm holds, or ends, as it should; None if there was none."""
     scene, update = episode(["fall"], rng, before_s=5, **options)
     (impact_s, *_) = (time for person in scene.people for time in person.impacts_s)
-    raised = [event.alarm for event in update.events if event.type == "fall" and -1 < event.time_s - impact_s < 6]
-    return any(alarm.id == raised[0] for alarm in update.alarms) == holds if raised else None
+    falls = [event for event in update.events if event.type == "fall"]
+    raised = [event.alarm for event in falls if -1 < event.time_s - impact_s < 6]
+    return any(alarm.id in raised for alarm in update.alarms) == holds if raised else None
 
 
 SCENES = {

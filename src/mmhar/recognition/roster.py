@@ -9,19 +9,23 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from mmhar.recognition.alarms import Alarms, Incident
 from mmhar.recognition.clock import Clock
-from mmhar.recognition.features.describer import STEP_S, end_of, step_of
+from mmhar.recognition.features.describer import end_of, step_of
 from mmhar.recognition.floor.watch import Watch, start_watch
 from mmhar.recognition.recent_points import RecentPoints
 from mmhar.recognition.stays import HELD_CONFIDENCE, Span, Stay
 from mmhar.recording import Array
 from mmhar.results import UNKNOWN, AlarmType, Event, Person, Place, Presence
+from mmhar.tracking.columns import COLUMNS
 
 LOOK_BACK_STEPS = 80  # A fall may be raised 5 s after impact, and the height before it is needed too.
 _COMPANY_STEPS = 20  # Whoever was seen this lately is near enough in time to be taken for the faller.
 _CARRIED_M = 1.3  # A track this far from where its person lies is following someone else.
 _ADOPT_M = 1.5  # A new track this near to someone who has none is theirs.
+_NO_POINTS = np.empty((0, COLUMNS), np.float32)
 _RISER_M = 0.7
 _RISER_HOLD_S = 15.0  # How long someone who got up is kept without a track.
 
@@ -61,7 +65,7 @@ class Roster:
         self._renamed: list[tuple[int, float, int]] = []  # Track, from when, and whose it then is.
         self._queue: list[tuple[float, int, Callable[[float], None]]] = []
         self._events: list[Event] = []
-        self._next_step = self._watched_step = 0
+        self._next_step = 0
 
     def enter(self, track: int, time: float) -> None:
         """A track is known to be a person."""
@@ -141,10 +145,14 @@ class Roster:
         """Show the watches every step that has ended by `time`."""
         first, self._next_step = self._next_step, max(step_of(time + 1e-9), self._next_step)
         if first < self._next_step and (self.alarms.incidents or self._spare):
-            for step, points in self._recent.by_step(first, self._next_step):
+            for step, points in self._steps(first, self._next_step).items():
                 self._pass_time(end_of(step))
                 self._watch(step, points)
         self._pass_time(time)
+
+    def _steps(self, first: int, stop: int) -> dict[int, Array]:
+        """The points of each step from `first` up to `stop`, even if there are none."""
+        return dict.fromkeys(range(first, stop), _NO_POINTS) | dict(self._recent.by_step(first, stop))
 
     def _pass_time(self, time: float) -> None:
         if self.alarms.incidents or len(self.stays) > len(self._people):
@@ -155,9 +163,8 @@ class Roster:
 
     def _watch(self, step: int, points: Array) -> None:
         time = end_of(step)
-        elapsed_s, self._watched_step = (step - self._watched_step) * STEP_S, step
         for incident in list(self.alarms.incidents):
-            incident.watch.step(points, elapsed_s)
+            incident.watch.step(points)
             self.alarms.follow(incident)
             stay, body = self.stays[incident.person], incident.watch.body
             if incident.watch.has_risen:
@@ -218,14 +225,13 @@ class Roster:
     def _new_watch(self, track: int, descent: Descent) -> Watch:
         last = self._next_step - 1
         first = max(last - LOOK_BACK_STEPS, min(self._trails[track].first_step, last))
-        steps = dict(self._recent.by_step(first, last + 1)) or {last: self._recent.view()[0][:0]}
+        steps = self._steps(first, last + 1)
         company = [
             self._centre(other, last)
             for other in self._people
             if other != track and self._centre(other, last) != self._centre(other, last - _COMPANY_STEPS)
         ]
         path = [self._centre(track, step) for step in steps]
-        self._watched_step = max(steps)
         return start_watch(steps, path, company, was_slow=descent.kind == "on_floor")
 
     def _get_up(self, incident: Incident, step: int, time: float) -> None:
