@@ -167,6 +167,7 @@ class Update:
     events: tuple[Event, ...]
     owners: Array = field(compare=False, repr=False)  # (points,) int32: each pushed point's person, or 0
     alarms: tuple[Alarm, ...] = ()  # Oldest first. Each one's person is among `people`.
+    sensor_moves: int = 0  # How often the room has stopped fitting what was learned of it.
 
 
 def _html_table(rows: Sequence[Sequence[object]]) -> str:

@@ -27,7 +27,7 @@ class Alarms:
     def __init__(self, room: Room, confirm_fall_s: float) -> None:
         self.incidents: list[Incident] = []
         self.last_id = 0
-        self._room, self._confirm_fall_s = room, confirm_fall_s
+        self.room, self._confirm_fall_s = room, confirm_fall_s
 
     @property
     def active(self) -> tuple[Alarm, ...]:
@@ -49,7 +49,7 @@ class Alarms:
     def open(self, kind: AlarmType, person: int, place: Place, watch: Watch, now_s: float) -> list[Event]:
         """Someone has fallen, or sunk to the floor. Nothing is raised twice, or in a rest zone."""
         known = [one for one in (self.of(person), self.at(*place[:2])) if one]
-        if self._room.is_rest_place(*place) or any(one.alarm or kind == "on_floor" for one in known):
+        if self.room.is_rest_place(*place) or any(one.alarm or kind == "on_floor" for one in known):
             return []
         incident = Incident(person, place, watch, now_s + ON_FLOOR_S)
         self.incidents = [*(one for one in self.incidents if one not in known), incident]

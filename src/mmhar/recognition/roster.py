@@ -5,7 +5,7 @@ track's. Whatever the roster is told is applied in order of time, by `settle`.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -98,10 +98,12 @@ class Roster:
         self._run_to(now)
         return self._take_events()
 
-    def clear(self, now: float) -> list[Event]:
-        """End every alarm, at a person's word."""
+    def clear(self, now: float, ids: Collection[int] | None = None) -> list[Event]:
+        """End these alarms, or all, at a person's word."""
         now_s = self._clock.real(now)
         for incident in list(self.alarms.incidents):
+            if not incident.alarm or (ids is not None and incident.alarm.id not in ids):
+                continue
             self._events += self.alarms.close(incident, "cleared", now_s)
             if self.stays[incident.person].track is None:
                 self._dismiss(self.stays[incident.person], now_s)

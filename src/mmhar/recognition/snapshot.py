@@ -31,11 +31,11 @@ class _Snapshot(BaseModel, allow_inf_nan=False):
     last_alarm: int
     occupants: list[_Occupant]
     incidents: list[Incident]
-    tracker: dict[str, Any]
+    tracker: dict[str, Any] | None = None
 
 
 def take_snapshot(
-    roster: Roster, people: tuple[Presence, ...], tracker: dict[str, Any], now_s: float
+    roster: Roster, people: tuple[Presence, ...], tracker: dict[str, Any] | None, now_s: float
 ) -> dict[str, Any]:
     """The roster with its alarms, and what the tracker has learned, in JSON's types."""
     occupants = []
@@ -74,7 +74,7 @@ def restore_snapshot(roster: Roster, snapshot: dict[str, Any], elapsed_s: float)
     for incident in roster.alarms.incidents:
         incident.watch.stirring_s = 0.0  # Whoever stands there now may have come in the meantime.
         roster.stays[incident.person] = Stay(incident.person, incident.place, start_s=0.0, was_down=True)
-    return saved.tracker
+    return saved.tracker or {}
 
 
 def _earlier(incident: Incident, seconds: float) -> Incident:
