@@ -12,16 +12,23 @@ import polars as pl
 import typer
 from matplotlib.figure import Figure
 
-from mmhar import Mount, Recording, read, synthesis
+from mmhar import Recording, read, synthesis
 from mmhar.cli.console import print_table
 from mmhar.formats.dataset import load_dataset
 from mmhar.recording import DOPPLER, SNR, Array, X, Y, Z
+from mmhar.synthesis.bodies.body import HEAD
+from mmhar.synthesis.bodies.performer import Performer
 from mmhar.synthesis.composing.actors import replayed
-from mmhar.synthesis.scenes.clips import stage_clip
+from mmhar.synthesis.scenes.household import perform
 
 FITTING_SUBJECTS = ("S1", "S2")  # The others test realism, in sim_to_real.py.
 CLIP_S = {"sit_down": 5.5, "stand_up": 5.5, "fall": 5.5, "walk": 9.0}
-TORSO_MOVES = {"sit_down": "sit_down", "fall": "fall", "bend": "pick_up", "squat": "squat"}
+TORSO_MOVES = {
+    "sit_down": ["sit_down"] * 5 + ["flop_down"],
+    "fall": [name for name, move in synthesis.FALLS.items() if move.starts_from == "standing"],
+    "bend": ["pick_up"] * 3 + ["bend"],
+    "squat": ["squat", "crouch"],
+}
 CLIPS = 120
 
 
@@ -63,25 +70,23 @@ def descent(times: Array, heights: Array) -> tuple[float, float]:
     return depth, last - first
 
 
-def torso_rows(folder: Path, rng: np.random.Generator) -> list[list[str]]:
-    radar = synthesis.Radar(Mount(2.0, 15.0))
-    rows = []
-    for name, activity in TORSO_MOVES.items():
-        tables = (pl.read_csv(path) for path in sorted((folder / name).rglob("*.csv")))
+def head_descent(name: str, motions: synthesis.Motions, rng: np.random.Generator) -> tuple[float, float]:
+    """Of one of MOVES, by key poses or from a recorded trial."""
+    person = Performer(rng, 0.0, 3.0, 0.0)
+    perform(synthesis.MOVES[name], person, motions.draw(name, rng))
+    times = np.arange(0, person.end_s, 0.055)
+    return descent(times, person.joints_at(times)[:, HEAD, Z])
+
+
+def torso_rows(data: Path, rng: np.random.Generator) -> list[list[str]]:
+    motions, rows = synthesis.load_motions(data / "motion"), []
+    for name, moves in TORSO_MOVES.items():
+        tables = (pl.read_csv(path) for path in sorted((data / "torso" / name).rglob("*.csv")))
         real = [descent(table["timestamp"].to_numpy(), table["zpos"].to_numpy()) for table in tables]
-        scenes = (stage_clip([activity], np.array([[0, 1.9]]), 5.0, radar, rng, 20) for _ in range(CLIPS))
-        simulated = []
-        for scene in scenes:
-            start_s, end_s = next(
-                (segment.start_s, segment.end_s)
-                for segment in scene.people[0].segments
-                if segment.activity == scene.label
-            )
-            actor = synthesis.cut_actor(scene.recording)
-            during = (actor.times > start_s - 0.5) & (actor.times < end_s + 0.5)
-            simulated.append(descent(actor.times[during], actor.path[during, Z]))
-        pairs = zip(np.median(real, axis=0), np.median(simulated, axis=0), strict=True)
-        rows.append([name, *(f"{first:.2f} / {second:.2f}" for first, second in pairs)])
+        simulated = [head_descent(str(move), motions, rng) for move in rng.choice(moves, 2 * CLIPS)]
+        for kind, descents in (("real", real), ("simulated", simulated)):
+            columns = np.quantile(descents, [0.05, 0.5, 0.95], axis=0).T
+            rows.append([f"{name}, {kind}", *(", ".join(f"{value:.2f}" for value in one) for one in columns)])
     return rows
 
 
@@ -119,7 +124,7 @@ def plot(pairs: dict[str, tuple[Recording, Recording]], path: Path) -> None:
 
 
 def main(
-    data: Annotated[Path, typer.Option(envvar="MMHAR_DATA", help="Holds daily and torso.")],
+    data: Annotated[Path, typer.Option(envvar="MMHAR_DATA", help="Holds daily, torso and motion.")],
     picture: Annotated[Path | None, typer.Option("--plot", help="Draw clips side by side.")] = None,
     seed: int = 0,
 ) -> None:
@@ -148,9 +153,9 @@ def main(
         zip(first, *columns, strict=True),
     )
     print_table(
-        "torso: medians, real / simulated",
+        "torso beside simulated heads: 5, 50 and 95 %",
         ["", "drop (m)", "15 to 85 % (s)"],
-        torso_rows(data / "torso", rng),
+        torso_rows(data, rng),
     )
     print_table(
         "Error of estimated bounds, simulated (s)", ["", "start: median, 90 %", "end: median, 90 %"], errors

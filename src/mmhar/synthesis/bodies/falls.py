@@ -55,7 +55,7 @@ def _land(person: Performer, down: Array, bearing: float, violence: float) -> No
     down[:2] += 0.12 * violence * direction(person.heading + bearing)
     thrown = _stirred(person, down, violence)
     thrown[POSE["thigh_left"] : POSE["shank_right"] + 1] -= 20 * violence * forward
-    person.move("fall", [(AFTER_IMPACT_S, thrown)], hard_stop=True)
+    person.move("fall", [(AFTER_IMPACT_S / person.stretch, thrown)], hard_stop=True)
     person.posture = "lying"
     sizes = violence * np.array([1.0, 0.6, 0.3, 0.2])[: rng.integers(1, 5)]
     person.move("lying", [(rng.uniform(0.3, 0.7), _stirred(person, down, size)) for size in sizes])

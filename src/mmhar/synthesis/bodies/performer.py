@@ -23,6 +23,7 @@ class Performer:
         self.rng = rng
         self.height_m = float(np.clip(rng.normal(1.69, 0.1), 1.4, 2.0))
         self.slowness = float(np.exp(rng.normal(0.0, 0.17)))  # Stretches every voluntary move.
+        self.stretch = 1.0  # Of the keys' times in the move at hand.
         self.restlessness = float(np.exp(rng.normal(0.0, 0.6)))  # Scales sway and fidgets.
         self.stoop = float(rng.exponential(4.0))
         self.start_s = start_s
@@ -129,7 +130,7 @@ class Performer:
 
         Between keys the feet go straight from place to place, or with `on_pelvis` the pelvis does.
         """
-        times = np.cumsum([0, *(seconds for seconds, _ in keys)])
+        times = self.stretch * np.cumsum([0, *(seconds for seconds, _ in keys)])
         poses = np.array([self.pose, *(pose for _, pose in keys)])
         if on_pelvis:
             poses = np.hstack([poses, self.pelvis_in(poses)])
@@ -213,6 +214,6 @@ def heading_of(vector: Array) -> float:
     return float(np.degrees(np.arctan2(vector[0], vector[1])))
 
 
-def direction(heading: float) -> Array:
+def direction(heading: float | Array) -> Array:
     """The unit (x, y) vector of a heading in degrees."""
     return np.array([np.sin(np.radians(heading)), np.cos(np.radians(heading))])

@@ -30,7 +30,7 @@ def play(person: Performer, trial: Trial, furthest_m: float = np.inf) -> None:
     recorded = recorded[: max(int(too_far.argmax()), 2)] if too_far.any() else recorded
 
     seconds = len(recorded) / FRAME_RATE_HZ * person.slowness**0.5 * rng.uniform(0.9, 1.15)
-    times = step_times(max(seconds, _SHORTEST_S.get(trial.move, 0)) + _RAMP_S)
+    times = step_times(person.stretch * max(seconds, _SHORTEST_S.get(trial.move, 0)) + _RAMP_S)
     pace = np.cumsum(ease(times / _RAMP_S) * ease((times[-1] - times) / _RAMP_S))
     start = joint_positions(person.pose[None], person.height_m)[0]
     joints = _placed(rows_at(recorded, pace / pace[-1] * (len(recorded) - 1)), start, person.posture)

@@ -18,11 +18,12 @@ _ANGLE_NOISE_DEG = np.array([1.2, 1.8])  # In azimuth and elevation, for a stron
 _WRONG_ELEVATION_SHARE = 0.02
 _WRONG_DOPPLER_SHARE = 0.006
 _FIXED_NOISE_SHARE = 0.25
+_STILL_MPS = 0.02
 
 
 def detect(echoes: Array, frames: int, radar: Radar, rng: Generator) -> tuple[Array, Array, Array]:
     """Points in the sensor's frame, the count in each frame, and each point's owner."""
-    echoes = echoes[np.argsort(echoes[:, FRAME], kind="stable")]
+    echoes = echoes.take(np.argsort(echoes[:, FRAME], kind="stable"), axis=0)
     ranges, azimuth, elevation, power = _measure(echoes, radar, rng)
     doppler = echoes[:, RANGE_RATE] * rng.normal(1, 0.1, len(echoes))  # Flesh and clothes are not rigid.
 
@@ -43,21 +44,24 @@ def detect(echoes: Array, frames: int, radar: Radar, rng: Generator) -> tuple[Ar
         smear,
         radar.patch_level,
         radar.range_peaks,
+        radar.masking,
     )
     fixed = (echoes[:, OWNER] == CLUTTER) & (echoes[:, RANGE_RATE] == 0)
     if radar.leakage < 1 and radar.cells == "doppler":
         leaked = fixed[cells[:, 0].astype(np.int64)] & (cells[:, 2] != half)
         cells = cells[~leaked | (rng.random(len(cells)) < radar.leakage)]
-    cells = cells[_reported(echoes[cells[:, 0].astype(np.int64), FRAME], radar, rng)]
+    cells = cells.compress(_reported(echoes[cells[:, 0].astype(np.int64), FRAME], radar, rng), axis=0)
     source = cells[:, 0].astype(np.int64)
     snr, count = cells[:, 3], len(cells)
 
-    values = values[source]
+    values = values.take(source, axis=0)
     values[:, 1] = cells[:, 4]
     # Each cell is estimated alone. Range-Doppler cells have no neighbours in angle to agree with.
     scatter = radar.angle_noise * (0.25 if axis == 0 else 1.0) * _ANGLE_NOISE_DEG / steps[:2]
-    # A fixed echo is one reflector, and holds far steadier than the many of a body.
+    # What holds still gives much the same angles in every frame.
     steadiness = np.where(fixed[source] & (radar.reflectors > 0), _FIXED_NOISE_SHARE, 1.0)
+    if radar.steady_m and not radar.removes_static:
+        steadiness[np.abs(doppler[source]) < _STILL_MPS] = _FIXED_NOISE_SHARE
     values += rng.standard_normal((count, 3)) * [*scatter, 0.0] * steadiness[:, None]
     if radar.elevation_noise_deg:
         noise = steadiness * np.sqrt(0.3 + 0.7 * _THRESHOLD / snr) * rng.standard_t(4, count)
@@ -110,6 +114,8 @@ def _wrapped(cells: Array, limit: int) -> Array:
 def _reported(frames: Array, radar: Radar, rng: Generator) -> Array:
     """Which cells survive thinning and the frame's budget. `frames` is sorted."""
     lots = rng.random(len(frames))
+    if np.bincount(frames.astype(np.int64)).max(initial=0) <= radar.max_points:
+        return lots < radar.density
     ranks = np.empty(len(frames), np.int64)
     ranks[np.argsort(frames + lots)] = np.arange(len(frames)) - np.searchsorted(frames, frames)
     return (lots < radar.density) & (ranks < radar.max_points)
@@ -125,6 +131,7 @@ def _find_cells(
     smear: float,
     patch_level: float,
     range_peaks: bool,
+    masking: float,
 ) -> Array:
     """Detect cells, frame by frame, in (n, 4) echoes of row, column, power and elevation.
 
@@ -134,12 +141,14 @@ def _find_cells(
     # For each cell: power, the strongest echo's power and index, and a weighted sum of elevations.
     grid = np.zeros((rows + 1, columns + 2, 5))
     peaks = np.zeros((rows, groups.max() + 1 if len(groups) else 1))
+    strongest = np.zeros(peaks.shape[1])
     touched = np.empty((rows * columns, 2), np.int64)
     across = np.empty(columns + 2)
     found = np.empty((4096, 5))
     total = 0
     for frame in range(len(offsets) - 1):
         used = 0
+        strongest[:] = 0
         for echo in range(offsets[frame], offsets[frame + 1]):
             row_at, column_at, power = echoes[echo, 0], echoes[echo, 1] + 1, echoes[echo, 2]
             if power < 0.7:
@@ -166,12 +175,14 @@ def _find_cells(
             row, column = touched[index, 0], touched[index, 1]
             group = groups[int(grid[row, column, 2])]
             peaks[row, group] = max(peaks[row, group], grid[row, column, 0])
+            if group != CLUTTER - GHOST:  # Clutter is scattered, and masks nothing.
+                strongest[group] = max(strongest[group], grid[row, column, 0])
         if total + used > len(found):
             found = np.concatenate((found, np.empty((len(found) + used, 5))))
         for index in range(used):
             row, column = touched[index, 0], touched[index, 1]
             power, source = grid[row, column, 0], grid[row, column, 2]
-            if power < _THRESHOLD:
+            if power < max(_THRESHOLD, masking * strongest[groups[int(source)]]):
                 continue
             if range_peaks and power < max(grid[row - 1, column, 0], grid[row + 1, column, 0]):
                 continue

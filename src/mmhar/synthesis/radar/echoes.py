@@ -40,6 +40,7 @@ _FROM, _TO, _COUNT, _RADIUS, _STRENGTH, _SLANT = (
     np.repeat(part, _SHARES) for part in zip(*_BONES, strict=True)
 )
 _SLOT = np.concatenate([np.arange(count) for count in _SHARES])
+_IS_LIMB = np.isin(_TO, [joint + side for joint in (ELBOW, HAND, KNEE, ANKLE) for side in range(2)])
 _TRUNK = 3  # The scatterer in the middle of it.
 
 _POWER_AT_1_M = 190.0
@@ -53,20 +54,29 @@ _SHADOW_LOSS = 0.06
 def body_echoes(joints: Array, velocities: Array, times: Array, radar: Radar, rng: Generator) -> Array:
     """(frames, scatterers, 10) for one body: echo columns, then velocity. Power ignores motion and range."""
     shape = (len(times), len(_FROM))
-    along = ((_SLOT + rng.random(shape)) / _COUNT)[..., None]
-    bones = joints[:, _TO] - joints[:, _FROM]
-    positions = joints[:, _FROM] + along * bones
+    along = (_SLOT + rng.random(shape)) / _COUNT
+    scatter = rng.standard_normal((*shape, 3))
+    # Glints last while the pose does; on top, echoes interfere anew in every frame, singly and all together.
+    lasting = 0.95 * wander(rng, times, 0.8, shape[1]) + 0.55 * rng.standard_normal((shape[0], 1))
+    glints = np.exp(lasting) * rng.standard_exponential(shape)
+    if radar.steady_m:
+        drawn = _last_moved(velocities, radar) * shape[1] + np.arange(shape[1])
+        along, scatter, glints = (
+            along.take(drawn),
+            scatter.reshape(-1, 3).take(drawn, axis=0),
+            glints.take(drawn),
+        )
+    along = along[..., None]
+    positions, bones = _along_bones(joints, along)
     sight = _unit(positions - radar.position)
     # A limb is a cylinder: it flashes when square to the beam, from the skin nearest the sensor.
     slant = _dot(_unit(bones), sight)
-    positions += _RADIUS[:, None] * (0.45 * rng.standard_normal((*shape, 3)) - sight)
-    power = _STRENGTH * (_SLANT + (1 - _SLANT) * np.exp(-((slant / 0.4) ** 2)))
-    # Glints last while the pose does; on top, echoes interfere anew in every frame, singly and all together.
-    lasting = 0.95 * wander(rng, times, 0.8, shape[1]) + 0.55 * rng.standard_normal((shape[0], 1))
-    power = power * np.exp(lasting) * rng.standard_exponential(shape)
+    positions += _RADIUS[:, None] * (0.45 * scatter - sight)
+    power = _STRENGTH * (_SLANT + (1 - _SLANT) * np.exp(-((slant / 0.4) ** 2))) * glints
+    power[:, _IS_LIMB] *= radar.limb_gain
     power[positions[..., 2] < radar.furniture_height_m] *= 0.1
     if radar.self_shadow:
-        depths = np.linalg.norm(positions - radar.position, axis=2)
+        depths = _dot(positions - radar.position, sight)
         end_on = slant[:, _TRUNK, None] ** 2
         power *= np.exp(-radar.self_shadow * end_on * (depths - depths.min(axis=1, keepdims=True)))
 
@@ -74,8 +84,23 @@ def body_echoes(joints: Array, velocities: Array, times: Array, radar: Radar, rn
     echoes[..., FRAME] = np.arange(shape[0])[:, None]
     echoes[..., XYZ] = positions
     echoes[..., POWER] = power * _POWER_AT_1_M * 10 ** (radar.gain_db / 10)
-    echoes[..., ECHO_COLUMNS:] = velocities[:, _FROM] + along * (velocities[:, _TO] - velocities[:, _FROM])
+    echoes[..., ECHO_COLUMNS:] = _along_bones(velocities, along)[0]
     return echoes
+
+
+def _along_bones(joints: Array, along: Array) -> tuple[Array, Array]:
+    """The joints' positions or velocities `along` each scatterer's bone, and their change over the bone."""
+    starts = joints.take(_FROM, axis=1)
+    changes = joints.take(_TO, axis=1) - starts
+    return starts + along * changes, changes
+
+
+def _last_moved(velocities: Array, radar: Radar) -> Array:
+    """For each frame and scatterer, the latest frame in which it completed a move of `steady_m`."""
+    speeds = np.sqrt(_dot(velocities, velocities))[:, _TO]
+    moves = np.floor(np.cumsum(speeds, axis=0) / (radar.frame_rate_hz * radar.steady_m))
+    changed = np.diff(moves, axis=0, prepend=0) > 0
+    return np.maximum.accumulate(changed * np.arange(len(moves))[:, None], axis=0)
 
 
 def shadow(positions: Array, blocker: Array, radar: Radar) -> Array:
@@ -97,7 +122,7 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
     sensor = radar.position
     velocities = bodies[:, ECHO_COLUMNS:]
     direct = bodies[:, :ECHO_COLUMNS].copy()
-    rays = direct[:, XYZ] - sensor
+    frames, rays = direct[:, FRAME].astype(np.int64), direct[:, XYZ] - sensor
     ranges = np.sqrt(_dot(rays, rays))
     direct[:, RANGE_RATE] = _dot(rays, velocities) / ranges
     direct[:, POWER] /= np.maximum(ranges, 0.7) ** _RANGE_EXPONENT
@@ -110,25 +135,25 @@ def received(bodies: Array, room: Surroundings, radar: Radar, rng: Generator) ->
         moving = seen_speed_squared / (seen_speed_squared + still_mps**2)
         direct[:, POWER] *= moving**0.55
         # The parts of a nearly still body echo in step, so the sensor cannot tell their heights apart.
-        frames, weights = direct[:, FRAME].astype(np.int64), direct[:, POWER] ** 2 + 1e-12
+        weights = direct[:, POWER] ** 2 + 1e-12
         common = np.bincount(frames, weights * heights)[frames] / np.bincount(frames, weights)[frames]
         heights = heights + 0.7 * (1 - moving) * (common - heights)
-    direct[:, HEIGHT] = heights
-    found = [direct[direct[:, POWER] > _WEAKEST]]
+    direct[:, HEIGHT], direct_power = heights, direct[:, POWER].copy()
+    found = [direct.compress(direct[:, POWER] > _WEAKEST, axis=0)]
 
     def ghosts_of(share: float) -> tuple[Array, Array]:
         """The echoes strong enough to leave a ghost at about `share` of their power, and their rows."""
-        flicker = rng.lognormal(0, 0.9, int(direct[:, FRAME].max(initial=0)) + 1)
-        power = direct[:, POWER] * share * radar.ghosts * flicker[direct[:, FRAME].astype(np.int64)]
+        flicker = rng.lognormal(0, 0.9, frames.max(initial=0) + 1)
+        power = direct_power * (share * radar.ghosts * flicker)[frames]
         rows = np.flatnonzero(power > 2 * _WEAKEST)
-        ghosts = direct[rows]
+        ghosts = direct.take(rows, axis=0)
         ghosts[:, OWNER], ghosts[:, POWER] = GHOST, power[rows]
         found.append(ghosts)
         return ghosts, rows
 
     for axis, at, share in room.planes:
         ghosts, rows = ghosts_of(share)
-        image, image_velocity = rays[rows], velocities[rows]
+        image, image_velocity = rays.take(rows, axis=0), velocities.take(rows, axis=0)
         image[:, axis] = 2 * (at - sensor[axis]) - image[:, axis]
         image_velocity[:, axis] *= -1
         image_range = np.sqrt(_dot(image, image))

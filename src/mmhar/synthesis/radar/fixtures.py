@@ -60,14 +60,15 @@ class Fixtures:
             ranges = np.linalg.norm(room.surface_along(sight, radar) - radar.position, axis=1)
             ranges = np.maximum(ranges * rng.uniform(nearest_share, 1, count), _NEAREST_M)
             places = radar.position + sight * ranges[:, None]
-            places[:, 2] = np.clip(places[:, 2], low_m, high_m)
+            heights = rng.uniform(low_m, high_m, count)
+            places[:, 2] = np.where((places[:, 2] < low_m) | (places[:, 2] > high_m), heights, places[:, 2])
             return places
 
         count = radar.reflectors
-        places = spots(count, 0.3, 0.0, 1.2 if radar.looks_down else 2.2)
+        places = spots(count, 0.3, 0.0, 1.2 if radar.looks_down else 2.0)
         # The surface that faces the sensor squarely always echoes.
         places[:1] = [0, 0, 0] if radar.looks_down else [0, room.high[1], radar.mount.height_m]
-        powers, flickers = rng.lognormal(3.4, 1.0, count), rng.lognormal(-4, 1.3, count)
+        powers, flickers = rng.lognormal(3.4, 1.0, count), rng.lognormal(-4.5, 1.3, count)
         fans = [
             Mover(at, np.full(3, rng.uniform(0.02, 0.12)), rng.uniform(0.3, 4), rng.lognormal(2.5, 0.7), 3, 0)
             for at in spots(radar.fans, 0.6, 0.4, 1.5)

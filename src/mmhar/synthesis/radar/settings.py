@@ -30,6 +30,9 @@ _LIMITS = {
     "roominess": (0.1, 10),
     "reach_m": (3, 6),
     "still_speed": (0.01, 10),
+    "limb_gain": (0.01, 10),
+    "steady_m": (0, 1),
+    "masking": (0, 1),
     "self_shadow": (0, 20),
     "elevation_noise_deg": (0, 45),
     "elevation_gain": (0.5, 1.5),
@@ -80,6 +83,9 @@ class Radar:
     reports_doppler: bool = True
     range_peaks: bool = False  # Keep only the cells that are peaks in range: TI's peak grouping.
     still_speed: float = 1.0  # A multiple of the speed that the static filter hides; 0.1 sees breathing.
+    masking: float = 0.0  # A cell needs this share of its body's strongest, which raises the CFAR threshold.
+    limb_gain: float = 1.0  # The limbs' echoes against the trunk's; less makes a body more compact.
+    steady_m: float = 0.0  # How far a part of a body moves before its echo changes; 0 for every frame.
     self_shadow: float = 0.0  # Loss in nepers a metre along a body seen end on, as from above.
     elevation_noise_deg: float = 0.0  # Added to each weak point, as by an antenna with two rows.
     elevation_gain: float = 1.0  # Measured over true elevation: an uncalibrated antenna is not at 1.

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from mmhar.errors import InputError
 from mmhar.recording import Array
 from mmhar.results import ACTIONS, OTHER, POSTURES
 from mmhar.synthesis.bodies import actions, falls
@@ -56,9 +55,7 @@ def simulate_clip(
 
 def check_activities(activities: Sequence[str]) -> None:
     staging.check_people(len(activities))
-    for activity in activities:
-        if activity not in ACTIVITIES:
-            raise InputError(f"cannot simulate {activity!r}; choose from {', '.join(ACTIVITIES)}")
+    staging.check_names(activities, ACTIVITIES)
 
 
 def row_of_places(middle: Array, count: int, spacing_m: float) -> Array:

@@ -10,10 +10,12 @@ from numpy.random import Generator
 from mmhar.recording import Array
 from mmhar.synthesis.bodies.performer import direction
 from mmhar.synthesis.radar.settings import Radar
-from mmhar.synthesis.scenes.staging import FURTHEST_M, View
+from mmhar.synthesis.scenes.staging import View
 
 _FROM_THE_WALL_M = 0.35
-_CANDIDATES = 12
+_PLACES = 800
+_NEAR_M = 1.5
+_BEDSIDES = 12
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class FloorPlan:
 
     view: View
     walls: Array  # The least x and y, then the greatest.
+    places: Array  # (n, 2), scattered over the floor that is in view and clear of the walls.
     doors: tuple[Spot, ...] = ()  # Facing out.
     seats: tuple[Spot, ...] = ()
     beds: tuple[Spot, ...] = ()  # Where one stands before sitting on the edge.
@@ -38,14 +41,17 @@ class FloorPlan:
     def draw(cls, radar: Radar, rng: Generator) -> FloorPlan:
         """With one or two doors, four seats and a bed."""
         view = View.of(radar)
-        if view.overhead:
+        if view.overhead or abs(view.facing_deg) > 60:  # Not against a wall.
             walls = rng.uniform(0.8, 1.5, (2, 2)) * view.reach_m * [[-1], [1]]
         else:
             left, right = rng.uniform(1.4, 1.4 + 2.5 * radar.roominess, 2)
             walls = np.array([[-left, -0.05], [right, view.reach_m * rng.uniform(0.9, 1.3)]])
             if abs(view.facing_deg) > 25:  # In a corner.
                 walls[:, 0] = np.sort(np.sign(view.facing_deg) * np.array([-0.05, left + right]))
-        plan = cls(view, walls)
+        plan = cls(view, walls, rng.uniform(*walls, (_PLACES, 2)))
+        # Thinned with distance, so that every range is about as likely.
+        near = rng.random(_PLACES) * np.linalg.norm(plan.places, axis=1) < _NEAR_M
+        plan = replace(plan, places=plan.places[near & (plan.beyond_m(plan.places) < -_FROM_THE_WALL_M)])
         doors = tuple(plan._door(rng) for _ in range(rng.integers(1, 3)))
         spots = [Spot(plan.random_place(rng), rng.uniform(-180, 180)) for _ in range(4)]
         return replace(plan, doors=doors, seats=tuple(spots), beds=(plan._bedside(rng),))
@@ -56,11 +62,8 @@ class FloorPlan:
         return np.asarray(np.maximum(self.view.beyond_m(places), walled))
 
     def random_place(self, rng: Generator) -> Array:
-        """In view, and clear of the walls."""
-        while True:
-            place = self.view.random_place(rng, 1.1, FURTHEST_M - 0.6, 50)
-            if self.beyond_m(place) < -_FROM_THE_WALL_M:
-                return place
+        """One of `places`."""
+        return np.array(self.places[rng.integers(len(self.places))])
 
     def _door(self, rng: Generator) -> Spot:
         """Where a straight walk from somewhere inside leaves the room or the view, well off the sensor."""
@@ -72,10 +75,10 @@ class FloorPlan:
                 return Spot(place, heading)
 
     def _bedside(self, rng: Generator) -> Spot:
-        spots = [Spot(self.random_place(rng), rng.uniform(-180, 180)) for _ in range(_CANDIDATES)]
-
-        def overhang_m(spot: Spot) -> float:
-            ends = np.outer([-0.9, 0.9], direction(spot.heading + 90)) - 0.8 * direction(spot.heading)
-            return float(self.beyond_m(spot.place + ends).max(initial=0))
-
-        return min(spots, key=overhang_m)
+        """The best of a few: that whose bed reaches least out of view."""
+        places, headings = rng.choice(self.places, _BEDSIDES), rng.uniform(-180, 180, _BEDSIDES)
+        middles, lengthwise = places - 0.8 * direction(headings).T, 0.9 * direction(headings + 90).T
+        best = (
+            self.beyond_m(np.array([middles - lengthwise, middles + lengthwise])).max(axis=0).clip(0).argmin()
+        )
+        return Spot(places[best], headings[best])

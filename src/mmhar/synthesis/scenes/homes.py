@@ -38,7 +38,9 @@ def simulate_home(
     A visit lasts about `stay_s`, by default the scene's duration. Whoever comes back is a new person.
     """
     staging.check_size(duration_s, people or 1, staging.SHORTEST_LONG_SCENE_S)
-    check_names(moves, MOVES)
+    staging.check_names(moves, MOVES)
+    if stay_s is not None and not stay_s >= 1:
+        raise InputError(f"a stay must last at least 1 s, not {stay_s:g}")
     home = Household(FloorPlan.draw(radar, rng), rng, moves, motions)
     _live(home, people, duration_s, stay_s or duration_s)
     return _observed(home, duration_s, radar)
@@ -59,8 +61,8 @@ def simulate_episode(
     `fall` is any of FALLS. With a posture or `in_bed`, the person is so from first to last. Whoever ends on
     the floor goes on with one of AFTERMATHS, drawn if not named. `others` go about SAFE_MOVES meanwhile.
     """
-    check_names([name], EPISODES)
-    check_names([aftermath] if aftermath else [], AFTERMATHS)
+    staging.check_names([name], EPISODES)
+    staging.check_names([aftermath] if aftermath else [], AFTERMATHS)
     staging.check_people(1 + others)
     if not (before_s >= 0 and after_s >= 0 and before_s + after_s <= MAX_DURATION_S):
         raise InputError(f"the time before and after must be from 0 to {MAX_DURATION_S:g} s in all")
@@ -81,13 +83,6 @@ def simulate_episode(
         hold_until(home.cast[0], duration_s)
     _live(home, others, duration_s, 2 * duration_s)
     return _observed(home, duration_s, radar)
-
-
-def check_names(names: Collection[str], known: Collection[str]) -> None:
-    """Refuse the first of `names` that is not `known`."""
-    for name in names:
-        if name not in known:
-            raise InputError(f"cannot simulate {name!r}; choose from {', '.join(known)}")
 
 
 def _draw(chances: dict[str, float], rng: Generator) -> str:

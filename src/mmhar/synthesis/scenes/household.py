@@ -13,7 +13,7 @@ from mmhar.synthesis.bodies.moves import MOVES, Move
 from mmhar.synthesis.bodies.performer import Performer, direction, heading_of
 from mmhar.synthesis.bodies.postures import begin, hold
 from mmhar.synthesis.bodies.walking import running_speed, turn, walk, walking_speed
-from mmhar.synthesis.mocap.library import Motions
+from mmhar.synthesis.mocap.library import Motions, Trial
 from mmhar.synthesis.mocap.playback import play
 from mmhar.synthesis.scenes import staging
 from mmhar.synthesis.scenes.floor_plan import FloorPlan, Spot
@@ -146,10 +146,7 @@ class Household:
         else:
             self._approach(move, person)
             start_s = person.end_s
-            if trial:
-                play(person, trial)
-            else:
-                move.perform(person)
+            perform(move, person, trial)
         person.moves.append((f"{name}@{trial.actor}" if trial else name, start_s, person.end_s))
 
     def _approach(self, move: Move, person: Performer) -> None:
@@ -180,6 +177,16 @@ class Household:
 
     def _any(self, spots: tuple[Spot, ...]) -> Spot:
         return spots[self.rng.integers(len(spots))]
+
+
+def perform(move: Move, person: Performer, trial: Trial | None) -> None:
+    """Do `move` at a pace drawn for this once, from `trial` if there is one."""
+    person.stretch = move.slowest ** person.rng.random()
+    if trial:
+        play(person, trial)
+    else:
+        move.perform(person)
+    person.stretch = 1.0
 
 
 def _gone(person: Performer, time_s: float) -> bool:

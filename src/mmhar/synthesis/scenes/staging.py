@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,13 @@ def check_size(duration_s: float, people: int, shortest_s: float) -> None:
 def check_people(people: int) -> None:
     if not 1 <= people <= MAX_PERFORMERS:
         raise InputError(f"a scene holds 1 to {MAX_PERFORMERS} people, not {people}")
+
+
+def check_names(names: Collection[str], known: Collection[str]) -> None:
+    """Refuse the first of `names` that is not `known`."""
+    for name in names:
+        if name not in known:
+            raise InputError(f"cannot simulate {name!r}; choose from {', '.join(known)}")
 
 
 def check_spacing(spacing_m: float) -> None:
