@@ -18,7 +18,7 @@ from mmhar.room import Room
 from mmhar.tracking.records import FALLEN, ON_FOOT, SEATED
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     """What all the people in one recording share."""
 

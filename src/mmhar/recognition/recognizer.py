@@ -1,7 +1,8 @@
 """Frames in, people and events out: the one pipeline that files and sensors share."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,16 @@ class Recognizer:
         self._gone: list[tuple[Follower, float, float]] = []  # Each with their end time and movement.
         self._events: list[Event] = []
         self._step, self._now = 0, 0.0
+        self._is_flushed = False
+
+    @property
+    def room(self) -> Room:
+        """It can be changed between pushes, and people and alarms stay."""
+        return self._room
+
+    @room.setter
+    def room(self, room: Room | None) -> None:
+        self._room = self._context.room = self._roster.alarms.room = room or _EMPTY_ROOM
 
     @property
     def people(self) -> tuple[Presence, ...]:
@@ -107,6 +118,8 @@ class Recognizer:
 
     def push(self, piece: Recording) -> Update:
         """Take the next frames, any number of them. How frames are divided among calls changes nothing."""
+        if self._is_flushed:
+            raise InputError("no frames can follow flush(); call finish() or restore() first")
         if len(piece.points):
             self.model.check_channels(piece.channels)
         if not self.model.settings.knows_doppler:
@@ -124,35 +137,51 @@ class Recognizer:
             part = piece if stop - start == len(times) else piece.frames(start, stop)
             events += self._take(part, times[start:stop], owners[piece.offsets[start] :])
             start = stop
-        return Update(self._clock.real(self._now), self.people, self._announce(events), owners, self.alarms)
+        return self._update(events, owners)
 
-    def clear(self) -> tuple[Event, ...]:
-        """End every alarm at a person's word, each with an event `cleared`."""
-        events = self._announce(self._roster.clear(self._now))
+    def flush(self) -> Update:
+        """Settle what is pending, as no more frames will come. People and alarms stay, for `snapshot`."""
+        if not self._is_flushed:
+            self._is_flushed = True
+            self._advance(list(self._present.values()), step_of(self._now) + 1, self._now)
+            for one in self._present.values():
+                self._roster.observe(one.person, one.describer.next_step, [], one.end(self._now))
+        events = self._roster.settle(self._now)
+        self._take_roll()
+        return self._update(events, np.zeros(0, np.int32))
+
+    def clear(self, ids: Collection[int] | None = None) -> tuple[Event, ...]:
+        """End the alarms with these ids, or all, at a person's word. Each gives an event `cleared`."""
+        events = self._announce(self._roster.clear(self._now, ids))
         self._take_roll()
         return events
 
-    def snapshot(self) -> dict[str, Any]:
-        """The alarms, who is there and what has been learned of the room, in JSON's types."""
-        return take_snapshot(self._roster, self.people, self._tracker.snapshot(), self._clock.real(self._now))
+    def snapshot(self, room: bool = True) -> dict[str, Any]:
+        """The alarms, who is there and, with `room`, what has been learned of it, in JSON's types."""
+        learned = self._tracker.snapshot() if room else None
+        return take_snapshot(self._roster, self.people, learned, self._clock.real(self._now))
 
     def restore(self, snapshot: dict[str, Any], elapsed_s: float = 0.0) -> None:
         """Start afresh from a snapshot that was taken `elapsed_s` before the frames that are to come."""
         self._reset()
-        self._tracker.restore(restore_snapshot(self._roster, snapshot, max(elapsed_s, 0.0)))
+        if learned := restore_snapshot(self._roster, snapshot, max(elapsed_s, 0.0)):
+            with suppress(InputError):  # A room can be learned again, but an alarm must not be lost.
+                self._tracker.restore(learned)
         self._take_roll()
 
     def finish(self) -> Result:
         """Settle what is pending, report everyone since the first frame, and start afresh."""
         duration_s = self._clock.duration_s
-        self._advance(list(self._present.values()), step_of(self._now) + 1, self._now)
+        last_events = self.flush().events
         for change in self._tracker.remaining():
-            self._end(change, duration_s)
-        last_events = self._announce(self._roster.settle(self._now))
+            self._gone.append((self._present[int(change["person"])], duration_s, float(change["movement"])))
         all_events = sorted(self._events, key=_event_order) if self._keep_history else last_events
-        result = Result(duration_s, self._roster.people(self._tracks(), duration_s), tuple(all_events))
+        people = self._roster.people(self._tracks(), duration_s) if self._keep_history else ()
         self._reset()
-        return result
+        return Result(duration_s, people, tuple(all_events))
+
+    def _update(self, events: list[Event], owners: Array) -> Update:
+        return Update(self._clock.real(self._now), self.people, self._announce(events), owners, self.alarms)
 
     def _take(self, piece: Recording, times: Array, owners: Array) -> list[Event]:
         admitted = None
