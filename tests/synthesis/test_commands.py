@@ -56,6 +56,18 @@ def test_simulate_writes_recordings_a_manifest_and_tracks(tmp_path):
     assert tracks.filter("impact").select("person", "activity").rows() == [(1, "fall")] * 2
 
 
+def test_simulate_writes_homes_and_episodes_on_varied_radars(tmp_path):
+    hard = ("simulate", "--radar", "varied", "--count", 2, "--people", 2)
+    run(*hard, "-o", tmp_path / "a", "--kind", "episodes", "--label", "fall_knees", "--label", "sink")
+    rows = load_dataset(tmp_path / "a").rows
+    assert [row.groups["episode"] for row in rows if row.labels == ("fall",)] == ["fall_knees"]
+    assert {row.groups["episode"] for row in rows} == {"fall_knees", "sink"}
+    assert run(*hard, "-o", tmp_path / "b", "--kind", "homes", "--duration", 20)[
+        "duration_s"
+    ] == pytest.approx(40, abs=1)
+    assert all(len(read(row.path).points) for row in load_dataset(tmp_path / "b").rows[:1])
+
+
 def test_the_same_seed_gives_the_same_data(tmp_path):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         run("simulate", "-o", tmp_path / name, "--count", 1, "--radar", "random", "--seed", seed)

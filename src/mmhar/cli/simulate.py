@@ -52,7 +52,7 @@ def simulate(
     kind: Annotated[
         Kind,
         typer.Option(
-            help="Labelled clips; daily life in the open; crossing walks; life in a room with doors and a bed; "
+            help="Labelled clips; daily life; crossing walks; life in a room with doors and a bed; "
             "one named move in such a room; or the paper's 15 class folders."
         ),
     ] = Kind.clips,

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mmhar.errors import InputError
-from mmhar.formats.dataset import _manifest_rows
+from mmhar.formats.dataset import read_manifest
 from mmhar.recording import Array
 from mmhar.synthesis.bodies.body import ANKLE, HEAD, HIP, KNEE, NECK, PELVIS
 
@@ -81,7 +81,7 @@ def load_motions(folder: Path | str, share: float = 0.5) -> Motions:
     index, trials = Path(folder, INDEX), []
     if not index.is_file():
         raise InputError(f"{folder}: has no {INDEX}, which lists the motion-capture trials")
-    for row in _manifest_rows(index, {}):
+    for row in read_manifest(index):
         move = _move_of(row.labels[0].lower(), row.groups.get("description", ""))
         if move and (joints := _cut_to_the_move(_read_joints(row.path), move)) is not None:
             trials.append(Trial(move, row.groups.get("subject") or row.path.stem, joints))

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from mmhar.recording import Recording
 from mmhar.synthesis.radar.settings import Radar
 from mmhar.synthesis.scene import Scene
 
@@ -30,7 +29,7 @@ def as_logged(scene: Scene, radar: Radar, rng: Generator) -> Scene:
     kept[[0, -1]] = True
     rows = kept[recording.frame_indices]
     offsets = np.concatenate([[0], np.cumsum(recording.counts[kept])])
-    logged: Recording = replace(recording, points=recording.points[rows], offsets=offsets, times=times[kept])
+    logged = replace(recording, points=recording.points[rows], offsets=offsets, times=times[kept])
     return replace(
         scene,
         recording=logged if radar.reports_doppler else logged.without_doppler(),

@@ -48,7 +48,7 @@ class FloorPlan:
             walls = np.array([[-left, -0.05], [right, view.reach_m * rng.uniform(0.9, 1.3)]])
             if abs(view.facing_deg) > 25:  # In a corner.
                 walls[:, 0] = np.sort(np.sign(view.facing_deg) * np.array([-0.05, left + right]))
-        plan = cls(view, walls, rng.uniform(*walls, (_PLACES, 2)))
+        plan = cls(view, walls, rng.uniform(walls[0], walls[1], (_PLACES, 2)))
         # Thinned with distance, so that every range is about as likely.
         near = rng.random(_PLACES) * np.linalg.norm(plan.places, axis=1) < _NEAR_M
         plan = replace(plan, places=plan.places[near & (plan.beyond_m(plan.places) < -_FROM_THE_WALL_M)])

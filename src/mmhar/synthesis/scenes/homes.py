@@ -22,6 +22,7 @@ SAFE_MOVES = tuple(name for name in MOVES if name not in (*FALLS, "sink", "sink_
 EPISODES = (*MOVES, "fall", *SITUATIONS, "leave")
 AFTERMATHS = {"still": 0.55, "struggle": 0.25, "get_up": 0.2}
 _ALREADY_THERE_SHARE = 0.55
+_MOST_VISITS = 120  # Each has a path as long as the scene.
 
 
 def simulate_home(
@@ -39,8 +40,9 @@ def simulate_home(
     """
     staging.check_size(duration_s, people or 1, staging.SHORTEST_LONG_SCENE_S)
     staging.check_names(moves, MOVES)
-    if stay_s is not None and not stay_s >= 1:
-        raise InputError(f"a stay must last at least 1 s, not {stay_s:g}")
+    shortest_s = max(1.0, duration_s / _MOST_VISITS)
+    if stay_s is not None and not stay_s >= shortest_s:
+        raise InputError(f"a stay must last at least {shortest_s:g} s in a scene this long, not {stay_s:g}")
     home = Household(FloorPlan.draw(radar, rng), rng, moves, motions)
     _live(home, people, duration_s, stay_s or duration_s)
     return _observed(home, duration_s, radar)
