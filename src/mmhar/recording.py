@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+import html
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mmhar.errors import InputError
 
+if TYPE_CHECKING:
+    import polars as pl
+
 Array = NDArray[Any]
 
 CHANNELS = ("x", "y", "z", "doppler", "snr")
 X, Y, Z, DOPPLER, SNR = range(5)
+OPTIONAL_CHANNELS = CHANNELS[Z:]
 MAX_POINTS_PER_FRAME = 20_000
 CROWDED_FRAME = f"a frame has over {MAX_POINTS_PER_FRAME:,} points, which is the limit"
 NO_POINT_CLOUD = "No point cloud was recorded"  # Starts the note of a file that cannot show an empty room.
 PAUSE_S = 2.0  # A longer gap between frames is a pause in capture, not a slow frame rate.
+UNIX_TIMES_S = (1e9, 4e9)  # From 2001 to 2096.
+_SHOWN_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,7 @@ class Origin:
     notes: tuple[str, ...] = ()  # Assumptions and warnings, each a sentence for the user.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """Frames of points: x right, y away from the sensor, z up, in metres; Doppler in m/s, positive away.
 
@@ -91,6 +101,27 @@ class Recording:
         check_frame_size(most)
         if not in_order:
             raise InputError("frame times must be finite and never decrease")
+
+    def __repr__(self) -> str:
+        facts = [
+            f"{self.frame_count:,} frames",
+            f"{len(self.points):,} points",
+            f"{self.duration_s:,.1f} s",
+            *([f"{1 / self.frame_period_s:.3g} frames a second"] if self.frame_period_s else []),
+            "/".join(self.channels) or "no channels",
+            *(
+                [f"{self.mount.height_m:g} m up and {self.mount.tilt_deg:g} degrees down"]
+                if self.mount
+                else []
+            ),
+        ]
+        return f"<Recording: {', '.join(facts)}; from {self.origin.format}>"
+
+    def _repr_html_(self) -> str:
+        """For notebooks: the facts, the reader's notes and the first rows."""
+        lines = "<br>".join(map(html.escape, [repr(self)[1:-1], *self.origin.notes]))
+        rows = self.frames(0, _SHOWN_ROWS).to_polars().head(_SHOWN_ROWS)
+        return f"<p>{lines}</p>{rows._repr_html_()}"
 
     @classmethod
     def from_frames(cls, frames: Sequence[ArrayLike], times: ArrayLike) -> Recording:
@@ -135,6 +166,7 @@ class Recording:
 
     @property
     def frame_count(self) -> int:
+        """Empty frames count too."""
         return len(self.times)
 
     @property
@@ -160,6 +192,12 @@ class Recording:
     def duration_s(self) -> float:
         """From the start of the first frame to the end of the last."""
         return float(self.times[-1] - self.times[0]) + self.frame_period_s if self.frame_count else 0.0
+
+    @property
+    def started(self) -> datetime | None:
+        """The first frame's date and time, if the file has dates: in UTC, or as written if without a zone."""
+        is_dated = self.frame_count and UNIX_TIMES_S[0] < self.times[0] < UNIX_TIMES_S[1]
+        return datetime.fromtimestamp(self.times[0], UTC) if is_dated else None
 
     @property
     def varying_channels(self) -> tuple[str, ...]:
@@ -203,10 +241,35 @@ class Recording:
         skipped = self.origin.skipped_points + int((~keep).sum())
         return replace(self.select(keep), origin=replace(self.origin, skipped_points=skipped))
 
-    def without_doppler(self) -> Recording:
+    def without(self, channel: str) -> Recording:
+        """As if the sensor had not measured `channel`: "doppler", "snr", or its own "z"."""
+        if channel not in OPTIONAL_CHANNELS:
+            raise InputError(f"only {', '.join(OPTIONAL_CHANNELS)} can be left out, not {channel!r}")
         points = self.points.copy()
-        points[:, DOPPLER] = 0
-        return replace(self, points=points, channels=tuple(c for c in self.channels if c != "doppler"))
+        mount = self.mount if channel == "z" else None
+        if mount:
+            points[:, :3] = mount.to_sensor(points[:, :3])
+        points[:, CHANNELS.index(channel)] = 0
+        if mount:
+            points[:, :3] = mount.to_room(points[:, :3])
+        return replace(self, points=points, channels=tuple(name for name in self.channels if name != channel))
+
+    def without_doppler(self) -> Recording:
+        """Short for `without("doppler")`."""
+        return self.without("doppler")
+
+    def to_polars(self) -> pl.DataFrame:
+        """A row for each point: its frame's index and time, and the channels that the source supplies."""
+        import polars as pl
+
+        frames = self.frame_indices
+        channels = {name: self.points[:, CHANNELS.index(name)] for name in self.channels}
+        return pl.DataFrame({"frame": frames, "time": self.times[frames], **channels})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write or replace native Parquet or, if the name ends in .csv or .tsv, a plain table."""
+        # By name, because the formats are built on this module.
+        import_module("mmhar.formats.writing").write(self, path)
 
     def mounted(self, mount: Mount) -> Recording:
         """This recording in the room's frame under `mount`, first undoing any mount it has."""
@@ -225,6 +288,7 @@ class Recording:
 
 
 def check_frame_size(points: int) -> None:
+    """Refuse a frame with more points than the limit."""
     if points > MAX_POINTS_PER_FRAME:
         raise InputError(CROWDED_FRAME)
 

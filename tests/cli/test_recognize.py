@@ -35,7 +35,7 @@ def test_a_file_name_stays_text_in_the_table_and_the_report(mmhar_cli, clip, tmp
     assert (status, name in out, "lying" in out) == (0, True, True)
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
-    assert "data:image/png" in page
+    assert 'class="timeline' in page
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_the_site_file_applies(mmhar_cli, clip, tmp_path):
 def test_the_demo_writes_its_report(mmhar_cli, tmp_path):
     status, out, _ = mmhar_cli("demo")
     assert (status, "simulated" in out, "fall" in out) == (0, True, True)
-    assert "data:image/png" in (tmp_path / "mmhar-demo.html").read_text()
+    assert 'class="timeline' in (tmp_path / "mmhar-demo.html").read_text()
 
 
 def modules_loaded_by(*arguments):

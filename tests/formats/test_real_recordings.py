@@ -1,3 +1,4 @@
+import csv
 import shutil
 
 import numpy as np
@@ -7,6 +8,7 @@ from mmhar import InputError, read
 from mmhar.formats.dataset import load_dataset
 
 CAPTURES = {
+    "csv_batman_mixed_rows.csv": (20, 3146),
     "csv_mars.csv": (1536, 47818),
     "csv_mmgait_60ghz.csv": (1991, 51069),
     "csv_ti_parser_fall.csv": (24, 238),
@@ -40,9 +42,53 @@ def test_captures(real_data, name):
         assert any(note.startswith("No point cloud was recorded") for note in found.origin.notes)
 
 
-def test_a_table_that_mixes_points_and_tracks_is_refused(real_data):
-    with pytest.raises(InputError, match="no column for x, y, z"):
-        read(real_data("captures") / "csv_batman_mixed_rows.csv")
+# The frame rate, if the file holds it, and the median position, if its owner's notes give it.
+BROUGHT = {
+    "joybien_points_under_track_header.csv": (10, (0.19, 0.67, 0.14)),
+    "joybien_mixed_rows.csv": (12.6, (0.43, 1.43, -0.16)),
+    "ti_pose_wide_with_framedata.csv": (10, None),
+    "ti_pose_wide.csv": (None, None),
+    "ti_pose_wide_yz.csv": (None, None),
+    "rostopic_mmfall_ti_axes.txt": (10, (-0.5, 2.14, 0.55)),
+    "uart_20fps_by_cpu_cycles.dat": (20, (0, 2.49, 0)),
+    "uart_hex_one_line.txt": (10, None),
+    "uart_hex_dump_with_times.txt": (10, None),
+    "uart_decimal_in_csv.csv": (30, None),
+    "uart_decimal_spaces.txt": (None, None),
+    "frame_per_file_txt": (19.6, None),
+    "frame_per_file_xlsx": (None, None),
+    "json_frames_with_lists.json": (3.8, None),
+    "json_parsed_tlvs.json": (10, None),
+    "ti_matlab_fhist.mat": (18, None),
+    "mars_featuremap.npy": (None, None),
+    "table_without_z.csv": (None, None),
+    "mhomeges_placeholders_garbage.csv": (None, (0.73, 1.27, 0.04)),
+}
+
+
+@pytest.mark.parametrize("name", BROUGHT)
+def test_files_as_their_owners_saved_them(real_data, name):
+    with (real_data("brought") / "cases.csv").open(encoding="utf-8") as file:
+        (case,) = (row for row in csv.DictReader(file) if row["file"] == name)
+    columns = "x,y,z,_,_,_,doppler,snr,_,time" if name == "frame_per_file_txt" else None
+    found = read(real_data("brought") / name, columns=columns)
+    points = found.points[:, :3].any(axis=1).sum() if "placeholder" in case["layout"] else len(found.points)
+    assert (found.frame_count, points + found.origin.skipped_points) == (
+        int(case["frames"]),
+        int(case["points"]),
+    )
+    assert np.abs(found.points[:, 3]).max() < 50
+    rate_hz, median = BROUGHT[name]
+    assert any("a second is assumed" in note for note in found.origin.notes) == (rate_hz is None)
+    if rate_hz:  # MATLAB's stamps jitter, and their rate is only inferred.
+        assert 1 / found.frame_period_s == pytest.approx(rate_hz, rel=0.1 if ".mat" in name else 0.01)
+    if median:
+        assert np.median(found.points[:, :3], axis=0) == pytest.approx(median, abs=0.01)
+
+
+def test_a_printed_list_in_each_row_is_named(real_data):
+    with pytest.raises(InputError, match="printed Python list"):
+        read(real_data("brought") / "vayyar_repr_rows.csv")
 
 
 def test_overlapping_chunks(real_data, tmp_path):

@@ -195,7 +195,7 @@ def test_a_few_bad_points_are_counted_and_a_blank_row_is_an_empty_frame(opened):
         (b"\0\1\2" * 50, {}, "no recording that mmhar knows"),
         (CLEAN.encode("utf-16"), {}, "UTF-8"),
         ("frame,x,y,z\n", {}, "no rows"),
-        ("frame,x,y\n1,2,3\n", {}, "no column for z"),
+        ("frame,x,z\n1,2,3\n", {}, "no column for y"),
         ("x,y,z\n1,2,3\n", {}, "which frame"),
         ("1,2,3,4\n5,6,7,8\n", {}, "--columns"),
         ("frame,x,y,z\n1,nan,nan,nan\n", {}, "holds no numbers"),

@@ -1,6 +1,8 @@
 """Terminal output shared by the commands."""
 
+import io
 import json
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, TypeVar
@@ -8,6 +10,10 @@ from typing import Annotated, TypeVar
 import typer
 from rich.console import Console
 from rich.table import Table
+
+# Windows redirects output in a code page, which lacks the letters of many file names and labels.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 # Markup is off because file names and labels are the user's text.
 stdout = Console(markup=False, highlight=False, emoji=False)

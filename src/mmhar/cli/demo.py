@@ -1,3 +1,5 @@
+"""`mmhar demo`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +28,7 @@ def demo(
     with say_if_compiling():
         result = Recognizer().run(demo_scene().recording)
     if as_json:
-        print_json({"path": name} | result.to_dict())
+        print_json({"path": name} | result.to_dict() | {"warnings": []})
     else:
         print_result(name, result)
     write_recognition_report(report, [Section(name, result)])

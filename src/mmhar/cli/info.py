@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def info(
-    path: Annotated[Path, typer.Argument(help="A recording: a file, or a folder of numbered chunks.")],
+    path: Annotated[Path, typer.Argument(help="A recording: a file, or a folder of numbered files.")],
     as_json: JsonFlag = False,
     columns: Columns = None,
     frame_rate: FrameRate = None,

@@ -14,7 +14,8 @@ Columns = Annotated[
     typer.Option(
         "--columns",
         metavar="NAMES",
-        help="A table's columns, in order (frame,_,x,y,z,doppler) or by heading (x=PosX,y=PosY,z=PosZ).",
+        help="A table's columns, in order (frame,_,x,y,z,doppler) or by heading (x=PosX,y=PosY,z=PosZ). "
+        "In any format, doppler= leaves that channel out.",
         rich_help_panel=_PANEL,
     ),
 ]

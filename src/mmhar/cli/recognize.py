@@ -1,3 +1,5 @@
+"""`mmhar recognize`."""
+
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +11,7 @@ from mmhar.cli.console import JsonFlag, print_json, print_table, say, say_if_com
 from mmhar.cli.read_options import Axes, Columns, FrameRate, MountOption, read_options
 from mmhar.errors import InputError
 from mmhar.files import PAGE, check_output
-from mmhar.views.wording import clock, percent
+from mmhar.views.wording import clock, duration, percent
 
 if TYPE_CHECKING:
     from mmhar.results import Result
@@ -45,8 +47,8 @@ def recognize(
     as_json: JsonFlag = False,
 ) -> None:
     """Say who is in each recording and what they do."""
+    from mmhar.diagnosis.batch import FileRecognizer
     from mmhar.parallel import each, workers
-    from mmhar.recognition.batch import FileRecognizer
     from mmhar.recognition.model import load_model
 
     if report:
@@ -71,30 +73,34 @@ def recognize(
     with say_if_compiling(), workers(jobs, scheduler):
         outcomes = each(work, files, "processes" if len(files) >= _FILES_WORTH_PROCESSES else "threads")
         for path, outcome in zip(paths, outcomes, strict=True):
+            if report:
+                reported.append((path, outcome))
             if outcome.result is None:
                 failed = True
                 say(f"error: {outcome.error}")
                 if as_json and len(paths) > 1:  # Lines must keep their places.
                     print_json({"path": path, "error": outcome.error})
                 continue
-            for note in outcome.notes:
-                say(f"{path}: {note}")
+            for warning in outcome.warnings:
+                say(f"warning: {path}: {warning}")
             if as_json:
-                print_json({"path": path} | outcome.result.to_dict())
+                print_json({"path": path} | outcome.result.to_dict() | {"warnings": outcome.warnings})
             else:
                 print_result(path, outcome.result)
-            if report:
-                reported.append((path, outcome.result, outcome.notes))
-    if report and reported:
+    if report and any(outcome.result for _, outcome in reported):
         from mmhar.views.reports.recognition_report import Section, write_recognition_report
 
-        write_recognition_report(report, [Section(*section) for section in reported])
+        sections = [Section(path, own.result, own.warnings, own.error, own.started) for path, own in reported]
+        write_recognition_report(report, sections)
         say(f"Report: {report}")
     if failed:
         raise typer.Exit(2)
 
 
 def print_result(name: str, result: "Result") -> None:
+    """A headline, a row for each person, and the events that matter."""
+    from mmhar.views.summaries import time_in_activities
+
     named = result.people if len(result.people) <= _MOST_NAMED else ()
     headline = " + ".join(person.activity for person in named) or result.activity or "nobody is there"
     stdout.print(f"{name} ({clock(result.duration_s)}): {headline}", soft_wrap=True)
@@ -104,9 +110,11 @@ def print_result(name: str, result: "Result") -> None:
         if len(story) > _MOST_SEGMENTS:
             story[_MOST_SEGMENTS:] = [f"and {len(story) - _MOST_SEGMENTS} more"]
         place = f"{person.x:.1f}, {person.y:.1f}"
-        rows.append([person.id, place, person.activity, percent(person.confidence), "\n".join(story)])
+        activity = f"{person.activity} ({percent(person.confidence)})"
+        spent = [f"{duration(seconds)} {label}" for label, seconds in time_in_activities([person])]
+        rows.append([person.id, place, activity, "\n".join(spent), "\n".join(story)])
     if rows:
-        print_table(None, ["person", "x, y (m)", "activity", "confidence", "timeline"], rows)
+        print_table(None, ["person", "x, y (m)", "activity", "time spent", "timeline"], rows)
     for event in result.events:
         if event.type not in ("entered", "left"):
             stdout.print(f"{clock(event.time_s)}: {event.type}, person {event.person}", style="bold")

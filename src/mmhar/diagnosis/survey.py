@@ -19,6 +19,7 @@ class Facts:
     points: int
     duration_s: float
     frame_rate_hz: float | None
+    brisk_rate_hz: float | None  # The rate that the closest quarter of the frames reach.
     channels: tuple[str, ...]  # Only those that vary.
     empty_frames: int
     points_per_frame: float  # The median, of the frames that have any.
@@ -68,6 +69,7 @@ def survey(pieces: Iterable[Recording]) -> tuple[Facts, Array]:
         points=int(count.sum()) + outline.origin.skipped_points,
         duration_s=frames.duration_s,
         frame_rate_hz=1 / frames.frame_period_s if frames.frame_period_s else None,
+        brisk_rate_hz=1 / float(np.percentile(gaps[gaps > 0], 25)) if gaps.any() else None,
         channels=channels,
         empty_frames=int((count == 0).sum()),
         points_per_frame=float(np.median(count[count > 0])) if count.any() else 0.0,

@@ -8,37 +8,59 @@ from importlib import import_module
 from pathlib import Path
 
 from mmhar.errors import InputError
-from mmhar.formats.options import ReadOptions
+from mmhar.formats.byte_text import HEAD_BYTES, TI_MAGIC, TI_MAGIC_BASE64, spelling_in
+from mmhar.formats.numbered_files import chunks_of, frame_files
+from mmhar.formats.options import OWN_CODE, ReadOptions
 from mmhar.recording import Recording
 
-TI_MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
-TI_MAGIC_BASE64 = b"AgEEAwYFCA"
-_HEAD_BYTES = 1 << 16
 _LONGEST_PREAMBLE = (1 << 20) + 64  # A capture may start just after the start of the longest packet.
 _NODENS = re.compile(rb'"(addr|sensorID)"\s*:|addr\W+(num_occ|full data)', re.IGNORECASE)
 _ROSTOPIC = re.compile(rb"^point_id:|^header:\s+(seq|stamp):", re.MULTILINE)
-_CHUNK = re.compile(r"(phistbytes|replay)_(\d+)\.(bin|json)", re.IGNORECASE)
+_JSON = re.compile(rb'\{\s*"|\[[\s\[\],]*(\{|-?\d[\d.e+-]*\s*[,\]])')
+_JSON_LINES = re.compile(rb"[^\n]*[}\]][ \t\r]*\n\s*[{\[]")
+_VISUALIZER = re.compile(rb'(?=.*"data"\s*:\s*\[).*"(cfg|frameData)"\s*:', re.DOTALL)
+_NAMES_POINTS = re.compile(
+    rb'(^|[,;\t|"])(pos_?)?x(_pos)?[,;\t|"]|"point_?(cloud|s)"', re.IGNORECASE | re.MULTILINE
+)
+_PICKLE = f"is a Python pickle, which is never loaded, as it could run code; if you trust it, {OWN_CODE}"
+_ARCHIVES = {
+    b"\x1f\x8b\x08": "gzip",
+    b"7z\xbc\xaf": "7z",
+    b"Rar!\x1a": "RAR",
+    b"\xfd7zXZ": "xz",
+    b"BZh91AY": "bzip2",
+    b"\x28\xb5\x2f\xfd": "Zstandard",
+}
+_TAR_MARK_AT = 257
 
 
 @dataclass(frozen=True)
 class Reader:
-    """A function in this package, named rather than imported so that a file loads only its own libraries."""
+    """A function in this package, named rather than imported so that a file loads only its own libraries.
+
+    It gives points in our axes or, if the options state the file's axes, as the file has them.
+    """
 
     module: str
     function: str = "read_pieces"
-    axes: str | None = None  # Where the format's x, y and z point, if not as ours do.
+    takes_names: bool = True  # It heeds the names in `--columns`; false if the format fixes them.
+    takes_source: bool = True  # It heeds `--columns source=`.
 
     def load(self) -> Callable[[Path, ReadOptions], Iterator[Recording]]:
+        """Import the function."""
         return getattr(import_module(f"mmhar.formats.{self.module}"), self.function)
 
 
-_BAG = Reader("ros.rosbag", axes="ros")
+def _fixed(module: str, function: str = "read_pieces") -> Reader:
+    return Reader(module, function, takes_names=False, takes_source=False)
+
+
+_BAG = Reader("ros.rosbag")
 _SIGNATURES = {
-    b"PAR1": Reader("parquet"),
-    b"\x93NUMPY": Reader("tables.arrays"),
-    b"MATLAB 7.3": Reader("tables.matlab", "read_hdf5"),
-    b"\x89HDF": Reader("tables.matlab", "read_hdf5"),
-    b"MATLAB 5": Reader("tables.matlab"),
+    b"\x93NUMPY": Reader("nested.numpy_files"),
+    b"MATLAB 7.3": Reader("nested.matlab"),
+    b"\x89HDF": Reader("nested.matlab"),
+    b"MATLAB 5": Reader("nested.matlab"),
     b"\xd0\xcf\x11\xe0": Reader("tables.excel"),
     b"#ROSBAG": _BAG,
     b"\x89MCAP": _BAG,
@@ -46,66 +68,86 @@ _SIGNATURES = {
 }
 
 
-def reader_for(path: Path) -> Reader:
+def reader_for(path: Path, options: ReadOptions) -> Reader:
+    """The reader for a file or folder. What none can read is refused by name."""
     if path.is_dir():
-        if (path / "metadata.yaml").is_file():
-            return _BAG
-        chunks = chunks_of(path)
-        if not chunks:
-            raise InputError(
-                "is a folder, but neither a ROS 2 bag nor pHistBytes_N.bin or replay_N.json chunks"
-            )
-        return Reader("ti_uart.visualizer" if chunks[0].suffix.lower() == ".json" else "ti_uart.capture")
+        return _folder_reader(path, options)
     if not path.is_file():
         raise InputError("is not a regular file" if path.exists() else "no such file or folder")
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+        head = file.read(HEAD_BYTES)
         for signature, reader in _SIGNATURES.items():
             if head.startswith(signature):
                 return reader
+        if head.startswith(b"PAR1"):
+            from mmhar.formats.parquet import is_native
+
+            return _fixed("parquet", "read_native") if is_native(path) else Reader("parquet")
         if head.startswith(b"PK\x03\x04"):
             return _zip_reader(path)
+        _refuse_packed(head, path)
         if TI_MAGIC in head or (b"\0" in head and TI_MAGIC in head + file.read(_LONGEST_PREAMBLE)):
-            return Reader("ti_uart.capture")
+            return _fixed("ti_uart.capture")
     if b"\0" not in head:
-        return _text_reader(head.removeprefix(b"\xef\xbb\xbf").lstrip())
+        return _text_reader(head.removeprefix(b"\xef\xbb\xbf").lstrip(), path)
     if path.suffix.lower() == ".mat":  # Version 4 has no signature.
-        return Reader("tables.matlab")
+        return Reader("nested.matlab")
     raise InputError(
-        "is no recording that mmhar knows: it is not UTF-8 text and holds no TI frames "
-        "(save a table as CSV UTF-8; raw ADC samples and firmware images hold no points)"
+        "is no recording that mmhar knows: it is not UTF-8 text and holds no TI frames (save a table as CSV "
+        "UTF-8; if each file is one frame, give their folder; "
+        "raw ADC samples and firmware images hold no points)"
     )
 
 
-def chunks_of(path: Path) -> list[Path]:
-    """The files of one recording in order: a folder's numbered chunks, or the file itself."""
-    if not path.is_dir():
-        return [path]
-    found = [(match, child) for child in path.iterdir() if (match := _CHUNK.fullmatch(child.name))]
-    kind = min((match[3].lower() for match, _ in found), default="", key=["json", "bin"].index)
-    numbered = [(int(match[2]), child) for match, child in found if match[3].lower() == kind]
-    return [child for _, child in sorted(numbered)]
+def _folder_reader(folder: Path, options: ReadOptions) -> Reader:
+    if (folder / "metadata.yaml").is_file():
+        return _BAG
+    if chunks := chunks_of(folder):
+        return _fixed("ti_uart.visualizer" if chunks[0].suffix.lower() == ".json" else "ti_uart.capture")
+    with frame_files(folder, options)[0][0].open("rb") as file:
+        is_uart = TI_MAGIC in file.read(HEAD_BYTES)
+    return Reader("ti_uart.capture", takes_names=False) if is_uart else Reader("nested.frame_files")
+
+
+def _refuse_packed(head: bytes, path: Path) -> None:
+    packers = [name for signature, name in _ARCHIVES.items() if head.startswith(signature)]
+    if packers or head.startswith(b"ustar", _TAR_MARK_AT):
+        raise InputError(f"is a {packers[0] if packers else 'tar'} archive; unpack it first")
+    # A capture that starts within a frame may begin with any two bytes.
+    if path.suffix.lower() in (".pkl", ".pickle") or (
+        re.match(rb"\x80[\x02-\x05]", head) and TI_MAGIC not in head
+    ):
+        raise InputError(_PICKLE)
 
 
 def _zip_reader(path: Path) -> Reader:
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
     if any(name.endswith(".npy") and "/" not in name for name in names):
-        return Reader("tables.arrays")
+        return Reader("nested.numpy_files")
     if any(name.startswith("xl/") or name == "content.xml" for name in names):
         return Reader("tables.excel")
+    if any(name.endswith("/data.pkl") for name in names):  # As torch.save writes.
+        raise InputError(_PICKLE)
     raise InputError("is a zip archive; unpack it first")
 
 
-def _text_reader(head: bytes) -> Reader:
+def _text_reader(head: bytes, path: Path) -> Reader:
     if not head:
         raise InputError("is empty")
     if head.startswith(b"version https://git-lfs"):
         raise InputError("is a Git LFS pointer, not the recording itself; run git lfs pull")
-    if TI_MAGIC_BASE64 in head or _NODENS.search(head[:4096]):
-        return Reader("nodens.gateway_log")
-    if re.match(rb'\{\s*"|\[\s*\{', head):
-        return Reader("ti_uart.visualizer")
+    names_points = _NAMES_POINTS.search(head)
+    if TI_MAGIC_BASE64 in head or (
+        _NODENS.search(head[:4096]) and not re.search(rb'(?i)"point_?(cloud|s)"', head)
+    ):
+        return Reader("nodens.gateway_log", takes_names=False)
+    if not names_points and spelling_in(head):
+        return _fixed("ti_uart.capture", "read_text")
+    if _JSON.match(head):
+        if path.suffix.lower() in (".jsonl", ".ndjson") or _JSON_LINES.match(head):
+            return Reader("nested.json_files", "read_lines")
+        return _fixed("ti_uart.visualizer") if _VISUALIZER.match(head) else Reader("nested.json_files")
     if _ROSTOPIC.search(head[:4096]):
-        return Reader("ros.rostopic", axes="ros")
-    return Reader("tables.text_table", axes="ros" if b"field.x" in head[:4096] else None)
+        return _fixed("ros.rostopic")
+    return Reader("tables.text_table")

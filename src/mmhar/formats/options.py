@@ -10,6 +10,8 @@ from mmhar.errors import InputError
 from mmhar.recording import Array, Mount
 
 ASSUMED_RATE_HZ = 10.0
+# The advice for what no option can make readable.
+OWN_CODE = "read it in Python, then call mmhar.Recording.from_frames(frames, times).save('points.parquet')"
 
 _SOURCE = re.compile(r"(?:^|,)\s*source\s*=([^,]+)")
 _NAMED_AXES = {"ti": "right,forward,up", "ros": "forward,left,up"}
@@ -28,6 +30,7 @@ class ReadOptions:
     """Each setting overrides what the file says or what would be assumed.
 
     columns: a table's columns in order ("frame,_,x,y,z"), or by heading or number ("x[mm]=PosX,time=1").
+        In any format, "doppler=", "snr=" or "z=" leaves that channel out.
         With "source=NAME" it picks one topic, sensor, sheet or variable.
     frame_rate: frames a second.
     axes: where the file's x, y and z point ("forward,left,up"), or "ros" or "ti".

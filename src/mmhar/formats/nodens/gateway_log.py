@@ -11,7 +11,7 @@ import polars as pl
 
 from mmhar.errors import InputError
 from mmhar.formats.blocks import text_blocks
-from mmhar.formats.detection import TI_MAGIC_BASE64
+from mmhar.formats.byte_text import TI_MAGIC_BASE64
 from mmhar.formats.frame_times import FrameClock
 from mmhar.formats.nodens.messages import from_base64, parse_message
 from mmhar.formats.options import ReadOptions
@@ -61,7 +61,7 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
             seconds = (
                 pl.Series(to_seconds(stamps), nan_to_null=True).forward_fill().backward_fill().fill_null(0)
             )
-            times = clock.times(piece.frame_count, seconds.to_numpy(), decoder.last_frame_numbers)
+            times = clock.times(piece, seconds.to_numpy(), decoder.last_frame_numbers)
             origin = Origin(
                 _format(decoder),
                 piece.origin.damaged_frames,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from mmhar.errors import InputError
-from mmhar.formats.detection import TI_MAGIC
+from mmhar.formats.byte_text import TI_MAGIC
 from mmhar.formats.ti_uart.packets import MAX_PACKET_BYTES
 
 MAX_MESSAGE_BYTES = 2 * MAX_PACKET_BYTES

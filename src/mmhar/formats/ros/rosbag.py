@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from mmhar.errors import InputError, needs_extra
-from mmhar.formats.frame_times import FrameClock
 from mmhar.formats.framing import Rows
+from mmhar.formats.nested.records import Record, record_pieces
 from mmhar.formats.options import ReadOptions
-from mmhar.formats.ros.radar_scan import FIELD_ROLES, scan_pieces
-from mmhar.formats.tables.columns import CARTESIAN, match_columns
-from mmhar.recording import CHANNELS, Array, Origin, Recording, check_frame_size
+from mmhar.formats.ros.radar_scan import ros_conventions, scan_pieces
+from mmhar.formats.tables.columns import match_columns
+from mmhar.recording import Array, Recording, check_frame_size
 
 with needs_extra("formats"):
     from rosbags.highlevel import AnyReader
@@ -23,6 +23,7 @@ with needs_extra("formats"):
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 _POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+_STANDARD_SCAN = "radar_msgs/msg/RadarScan"
 _FIELD_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), start=1))
 _SCAN_HEADERS = ("std_msgs/Header header", "uint32 seq\nuint32 stamp\nstring frame_id")
 _SCAN_FIELDS = (
@@ -32,13 +33,14 @@ _SCAN_FIELDS = (
     "float32 bearing",
     "float32 intensity",
 )
-_BLOCK_POINTS = 200_000
-_BLOCK_FRAMES = 20_000
+_RETURN_FIELDS = ("range", "azimuth", "elevation", "doppler_velocity", "amplitude")
+_BLOCK_MESSAGES = 50_000
 
 Messages = Iterator[tuple[float, Any]]  # Each with the time at which the bag received it.
 
 
 def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    """The frames of the bag's best topic, or of the one that the options name."""
     if path.is_file() and path.suffix not in (".bag", ".mcap", ".db3"):
         raise InputError("is a ROS bag, but its name must end in .bag (ROS 1), .mcap or .db3 (ROS 2)")
     with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as bag:
@@ -46,19 +48,28 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
         topic, kind, notes = _choose_topic(bag, options.source)
         container = {".bag": "ROS 1 bag", ".mcap": "MCAP"}.get(path.suffix, "ROS 2 bag")
         format_name = f"{container} ({kind.rpartition('/')[2]} on {topic})"
-        if kind == _POINT_CLOUD:
-            pieces = _cloud_pieces(_messages(bag, topic), format_name, FrameClock(options.frame_rate, 1.0))
+        messages = _messages(bag, topic)
+        if kind in (_POINT_CLOUD, _STANDARD_SCAN):
+            records = _clouds(messages) if kind == _POINT_CLOUD else _listed_returns(messages)
+            pieces = record_pieces(records, ros_conventions(format_name), options)
         else:
-            pieces = scan_pieces(_scan_blocks(_messages(bag, topic)), format_name, options)
+            pieces = scan_pieces(_scan_blocks(messages, _field_names(bag, kind)), format_name, options)
         for piece in pieces:
             yield replace(piece, origin=replace(piece.origin, notes=(*notes, *piece.origin.notes)))
 
 
 def _define_radar_scan(bag: AnyReader) -> None:
-    """ROS 2 bags from before Iron store no definitions, so try those of TI's drivers on a message."""
+    """ROS 2 bags from before Iron store no definitions, so use the standard one, or try TI's on a message."""
     for connection in bag.connections:
         kind = connection.msgtype
         if not kind.endswith("/RadarScan") or kind in bag.typestore.fielddefs or not connection.msgcount:
+            continue
+        if kind == _STANDARD_SCAN:
+            returns = "\n".join(f"float32 {name}" for name in _RETURN_FIELDS)
+            bag.typestore.register(get_types_from_msg(returns, "radar_msgs/msg/RadarReturn"))
+            bag.typestore.register(
+                get_types_from_msg(f"{_SCAN_HEADERS[0]}\nradar_msgs/RadarReturn[] returns", kind)
+            )
             continue
         _, _, raw = next(bag.messages([connection]))
         for header in _SCAN_HEADERS:
@@ -69,6 +80,10 @@ def _define_radar_scan(bag: AnyReader) -> None:
                 trial.deserialize_cdr(raw, kind)
                 bag.typestore.register(definition)
                 break
+
+
+def _field_names(bag: AnyReader, kind: str) -> list[str]:
+    return [name for name, _ in bag.typestore.fielddefs.get(kind, ((), ()))[1]]
 
 
 def _messages(bag: AnyReader, topic: str) -> Messages:
@@ -91,10 +106,9 @@ def _choose_topic(bag: AnyReader, wanted: str | None) -> tuple[str, str, tuple[s
                 True,
                 is_radar,
             )
-        elif (
-            kind in bag.typestore.fielddefs
-            and {"point_id", *CARTESIAN} <= dict(bag.typestore.fielddefs[kind][1]).keys()
-        ):
+        elif kind == _STANDARD_SCAN:
+            ranks[topic] = (True, True, is_radar)
+        elif {"point_id", "x", "y"} <= set(_field_names(bag, kind)):
             ranks[topic] = (True, False, is_radar)
     if not ranks or (wanted and wanted not in ranks):
         found = ", ".join(f"{topic} ({kind})" for topic, kind in list(kinds.items())[:20]) or "none"
@@ -115,52 +129,45 @@ def _choose_topic(bag: AnyReader, wanted: str | None) -> tuple[str, str, tuple[s
     return best[0], kinds[best[0]], notes
 
 
-def _scan_blocks(messages: Messages) -> Iterator[Rows]:
-    while block := list(islice(messages, _BLOCK_POINTS // 4)):
-        names = {role: name for name, role in FIELD_ROLES.items() if hasattr(block[0][1], name)}
-        rows = {
-            role: np.array([getattr(message, name) for _, message in block], float)
-            for role, name in names.items()
-        }
+def _scan_blocks(messages: Messages, names: list[str]) -> Iterator[Rows]:
+    while block := list(islice(messages, _BLOCK_MESSAGES)):
+        numeric = [name for name in names if isinstance(getattr(block[0][1], name), int | float)]
+        rows = {name: np.array([getattr(message, name) for _, message in block], float) for name in numeric}
         yield rows | {"time": np.array([time for time, _ in block])}
 
 
-def _cloud_pieces(messages: Messages, format_name: str, clock: FrameClock) -> Iterator[Recording]:
-    channels: tuple[str, ...] = ()
-    while True:
-        stamps, clouds, total = [], [], 0
-        for stamp, message in messages:
-            cloud, found = _cloud(message)
-            channels = found or channels
-            stamps.append(stamp)
-            clouds.append(cloud)
-            total += len(cloud)
-            if total >= _BLOCK_POINTS or len(clouds) >= _BLOCK_FRAMES:
-                break
-        if not clouds:
-            return
-        piece = Recording.from_frames(clouds, clock.times(len(clouds), np.array(stamps), None))
-        yield replace(
-            piece, channels=channels, origin=Origin(format_name, 0, piece.origin.skipped_points, clock.notes)
+def _listed_returns(messages: Messages) -> Iterator[Record]:
+    for time, message in messages:
+        points = {
+            name: np.array([getattr(point, name) for point in message.returns]) for name in _RETURN_FIELDS
+        }
+        yield Record(points, {"time": time})
+
+
+def _clouds(messages: Messages) -> Iterator[Record]:
+    """TI's ROS 2 driver sends its last cloud again when a frame has no points. Real clouds never repeat."""
+    last: dict[str, Array] = {}
+    for time, message in messages:
+        points = _cloud(message)
+        is_repeat = points.keys() == last.keys() and all(
+            points[name].tobytes() == last[name].tobytes() for name in last
         )
+        yield Record({} if is_repeat else points, {"time": time})
+        last = points
 
 
-def _cloud(message: Any) -> tuple[Array, tuple[str, ...]]:
-    """A message's points, and the channels that it has."""
-    count = message.height * message.width
-    check_frame_size(count)
-    points = np.zeros((count, len(CHANNELS)), np.float32)
-    if not count:
-        return points, ()
-    names = [field.name for field in message.fields]
-    columns = match_columns(names)
-    if not columns.keys() >= set(CARTESIAN):
-        raise InputError(f"its PointCloud2 has no x, y and z, only {', '.join(names)}")
+def _cloud(message: Any) -> dict[str, Array]:
+    """A message's points, by field."""
+    shape = message.height, message.width
+    check_frame_size(message.height * message.width)
+    if not all(shape):
+        return {}
     strides = (message.row_step if message.height > 1 else 0, message.point_step)
-    for position, channel in enumerate(CHANNELS):
-        if channel in columns:
-            field = message.fields[columns[channel].position]
-            dtype = (">" if message.is_bigendian else "<") + _FIELD_TYPES[field.datatype]
-            values = np.ndarray((message.height, message.width), dtype, message.data, field.offset, strides)
-            points[:, position] = values.ravel()
-    return points, tuple(channel for channel in CHANNELS if channel in columns)
+    order = ">" if message.is_bigendian else "<"
+    return {
+        field.name: np.ndarray(
+            shape, order + _FIELD_TYPES[field.datatype], message.data, field.offset, strides
+        ).ravel()
+        for field in message.fields
+        if field.datatype in _FIELD_TYPES
+    }

@@ -1,67 +1,65 @@
-"""Point tables as arrays: NumPy's files, and the variables of MATLAB's."""
+"""A point table as arrays: a vector for each column, a record array, or one matrix."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from mmhar.errors import InputError
 from mmhar.formats.options import ReadOptions
-from mmhar.formats.tables.columns import has_position, layout_of_nameless, match_columns, needed_columns
-from mmhar.formats.tables.table import BLOCK_ROWS, table_pieces
-from mmhar.recording import CHANNELS, Array, Recording
+from mmhar.formats.tables.columns import (
+    cell_positions,
+    match_columns,
+    needed_columns,
+    position_roles,
+    split_entries,
+)
+from mmhar.formats.tables.conversion import Conventions
+from mmhar.formats.tables.nameless import table_layout
+from mmhar.formats.tables.table import block_rows, table_pieces
+from mmhar.recording import Array, Recording
+
+_SAMPLE_ROWS = 5000
 
 
-def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
-    try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            variables = {"array": loaded}
-        else:
-            with loaded:
-                variables = dict(loaded)
-    except ValueError as error:
-        if "object" not in str(error).lower():
-            raise
-        raise InputError("holds pickled objects, which are never loaded; save plain arrays") from error
-    yield from array_pieces(variables, "numpy", options)
-
-
-def array_pieces(variables: dict[str, Any], format_name: str, options: ReadOptions) -> Iterator[Recording]:
-    """`variables` are by path, as in "cloud/x" for a struct's field. A list holds an array for each frame."""
-    headings, vectors, wanted = _table(_chosen(variables, options.source), options.column_names)
+def array_pieces(arrays: dict[str, Array], kind: Conventions, options: ReadOptions) -> Iterator[Recording]:
+    """`arrays` are vectors and matrices by path, as in "cloud/x" for a struct's field."""
+    headings, vectors, wanted = _table(_by_last_name(arrays), options.column_names)
     columns = needed_columns(headings, wanted)
+    rows = block_rows(columns)
     blocks = (
-        {
-            role: _series(vectors[column.position][start : start + BLOCK_ROWS])
-            for role, column in columns.items()
-        }
-        for start in range(0, len(vectors[0]), BLOCK_ROWS)
+        {name: _series(vectors[at][start : start + rows]) for name, at in cell_positions(columns).items()}
+        for start in range(0, len(vectors[0]), rows)
     )
-    yield from table_pieces(blocks, columns, format_name, options)
+    yield from table_pieces(blocks, columns, kind, options)
 
 
-def _chosen(variables: dict[str, Any], source: str | None) -> dict[str, Any]:
-    """The variables at or within `source`, each by its last name unless another has the same."""
-    if source and len(variables) > 1:
-        found = _listed(variables)
-        variables = {path: value for path, value in variables.items() if f"/{source}/" in f"/{path}/"}
-        if not variables:
-            raise InputError(f"has no variable {source!r}, only {found}")
-    several = {path: each for path, each in variables.items() if isinstance(each, list) or np.size(each) > 1}
-    names = {path: path.rpartition("/")[2] for path in several or variables}
+def names_a_table(arrays: dict[str, Array]) -> bool:
+    """Whether the names of the vectors, or of a record array's fields, say where points are."""
+    names = [name for array in arrays.values() for name in array.dtype.names or ()]
+    return bool(
+        position_roles(match_columns([*names, *(path.rpartition("/")[2] for path in _vectors(arrays))]))
+    )
+
+
+def _by_last_name(arrays: dict[str, Array]) -> dict[str, Array]:
+    """Each array by its last name, unless another has the same."""
+    several = {path: array for path, array in arrays.items() if array.size > 1}
+    names = {path: path.rpartition("/")[2] for path in several or arrays}
     uses = Counter(names.values())
-    if has_position(match_columns([name for name in uses if uses[name] > 1])):
-        raise InputError(f"holds several tables ({_listed(names)}); pick one with --columns source=NAME")
-    return {name if uses[name] == 1 else path: variables[path] for path, name in names.items()}
+    if position_roles(match_columns([name for name in uses if uses[name] > 1])):
+        raise InputError(
+            f"holds several tables ({', '.join(list(names)[:20])}); pick one with --columns source=NAME"
+        )
+    return {name if uses[name] == 1 else path: arrays[path] for path, name in names.items()}
 
 
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(islice(names, 20)) or "none"
+def _vectors(arrays: dict[str, Array]) -> dict[str, Array]:
+    """The longest of the vectors."""
+    vectors = {name: array for name, array in arrays.items() if 0 < array.size == max(array.shape)}
+    longest = max((vector.size for vector in vectors.values()), default=0)
+    return {name: vector.ravel() for name, vector in vectors.items() if vector.size == longest}
 
 
 def _series(values: Array) -> pl.Series:
@@ -70,61 +68,32 @@ def _series(values: Array) -> pl.Series:
     return pl.Series(np.array(values, "datetime64[us]" if values.dtype.kind == "M" else str))
 
 
-def _table(variables: dict[str, Any], wanted: str | None) -> tuple[list[str], list[Array], str | None]:
+def _table(arrays: dict[str, Array], wanted: str | None) -> tuple[list[str], list[Array], str | None]:
     """Headings and columns, and the `--columns` that applies to them."""
-    arrays = {name: value for name, value in variables.items() if isinstance(value, np.ndarray)}
     for array in arrays.values():
         if array.dtype.names:
             return list(array.dtype.names), [array[name].ravel() for name in array.dtype.names], wanted
-    vectors = {
-        name: array.ravel()
-        for name, array in arrays.items()
-        if array.size and array.size == max(array.shape, default=0)
+    vectors = _vectors(arrays)
+    matrices = {
+        name: own
+        for name, own in arrays.items()
+        if own.dtype.kind in "fiu" and own.ndim == 2 and min(own.shape) > 1
     }
-    longest = max(map(len, vectors.values()), default=0)
-    vectors = {name: vector for name, vector in vectors.items() if len(vector) == longest}
-    candidates = [value for value in variables.values() if _holds_points(value)]
-    if len(vectors) >= 3 and (not candidates or has_position(match_columns(list(vectors)))):
+    if len(vectors) >= 3 and (not matrices or names_a_table(vectors)):
         return list(vectors), list(vectors.values()), wanted
-    if len(candidates) != 1:
+    if len(matrices) > 1:
         raise InputError(
-            "must hold one matrix of points, or a vector for each column; "
-            f"pick one with --columns source=NAME. Its variables: {_listed(variables)}"
+            f"holds several tables ({', '.join(list(matrices)[:20])}); pick one with --columns source=NAME"
         )
-    if isinstance(candidates[0], list) or candidates[0].ndim == 3:
-        return _stacked(candidates[0], wanted)
-    matrix = candidates[0]
-    width = len(wanted.split(",")) if wanted and "=" not in wanted else min(matrix.shape)
-    if matrix.shape[1] != width and matrix.shape[0] < matrix.shape[1]:
+    if not matrices:
+        raise InputError(
+            "holds no matrix of points, no vector for each column, and no points for each frame, "
+            f"only {', '.join(list(arrays)[:20])}"
+        )
+    (matrix,) = matrices.values()
+    in_order, _ = split_entries(wanted)
+    if matrix.shape[1] != (len(in_order) or min(matrix.shape)) and matrix.shape[0] < matrix.shape[1]:
         matrix = matrix.T
-    return [""] * matrix.shape[1], list(matrix.T), wanted or layout_of_nameless(matrix[:5000])
-
-
-def _holds_points(value: Any) -> bool:
-    if isinstance(value, list):
-        return bool(value) and all(
-            isinstance(frame, np.ndarray) and frame.dtype.kind in "fiu" for frame in value
-        )
-    return (
-        isinstance(value, np.ndarray)
-        and value.dtype.kind in "fiu"
-        and value.ndim in (2, 3)
-        and value.shape[-1] > 1
-        and len(value) > 1
-    )
-
-
-def _stacked(frames: Any, wanted: str | None) -> tuple[list[str], list[Array], str | None]:
-    """One (points, columns) array for each frame, padded with rows of zeros or NaN."""
-    frames = [np.atleast_2d(frame) for frame in frames]
-    widths = {frame.shape[1] for frame in frames if frame.size}
-    if len(widths) != 1 or any(frame.ndim != 2 for frame in frames):
-        raise InputError("its frames must each have a row for each point, and the same columns")
-    width = widths.pop()
-    kept = [frame[np.nan_to_num(frame).any(axis=1)].reshape(-1, width) for frame in frames]
-    numbers = np.repeat(np.arange(len(kept)), [len(frame) for frame in kept])
-    names = list(CHANNELS[:width]) if width <= len(CHANNELS) else [""] * width
-    if wanted and "=" not in wanted:
-        given = wanted.split(",")
-        wanted = ",".join([*given, *"_" * (width - len(given)), "frame"])
-    return [*names, "frame"], [*np.concatenate(kept).T, numbers], wanted
+    if not in_order and (known := table_layout(matrix[:_SAMPLE_ROWS])):
+        wanted = f"{known},{wanted or ''}".rstrip(",")
+    return [""] * matrix.shape[1], list(matrix.T), wanted

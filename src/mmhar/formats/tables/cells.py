@@ -1,5 +1,6 @@
 """Reading a column of cells as numbers or as times, however they are spelt."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,11 +9,18 @@ import polars as pl
 from mmhar.errors import InputError
 from mmhar.recording import Array
 
+Cells = dict[str, pl.Series]  # By role.
+
 # Hours are optional because a spreadsheet shows fractional times as 25:51.2.
 _CLOCK = (
     r"(?i)(?:(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)\D{1,2})?"
     r"(?:(?<hour>\d\d?):)?(?<minute>\d\d?):(?<second>\d\d?)(?:[.,:](?<fraction>\d+))?"
     r"\s*(?:(?<half>[ap])\.?m|(?<sign>[+-])(?<zone_hour>\d\d):?(?<zone_minute>\d\d))?"
+)
+# YYYYMMDDhhmmss, perhaps with a mark after the date, and with a fraction that may lack its point.
+_COMPACT = (
+    r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)[ T_-]?([0-2]\d)([0-5]\d)([0-5]\d)"
+    r"(?:[.,_-](\d+)|(\d{3}|\d{6}))?Z?$"
 )
 _WITH_COMMA = r"^[+-]?[\d.\s]*,\d+([eE][+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2},\d{3}$"
@@ -37,13 +45,27 @@ def to_seconds(cells: pl.Series, decimal_comma: bool = False) -> Array:
     if not holds_clock(cells):
         return to_numbers(cells, decimal_comma).astype(np.float64, copy=False)
     runs = cells.rle().struct.unnest()  # A frame's points share a stamp, so each is parsed once.
-    return np.repeat(_clock_seconds(runs["value"]), runs["len"].to_numpy())
+    stamps = _as_text(runs["value"]).str.replace(_COMPACT, "${1}-${2}-${3} ${4}:${5}:${6}.${7}${8}")
+    return np.repeat(_clock_seconds(stamps), runs["len"].to_numpy())
 
 
 def holds_clock(cells: pl.Series) -> bool:
-    if cells.dtype == pl.String:
-        return cells.drop_nulls().head(20).str.contains(":", literal=True).any()
+    """Whether the cells are dates or times of day, rather than numbers in some unit."""
+    if cells.dtype == pl.String or cells.dtype.is_numeric():
+        return is_clock_text(_as_text(cells.drop_nulls().head(20)).drop_nulls())
     return cells.dtype.is_temporal()
+
+
+def is_clock_text(texts: Iterable[str]) -> bool:
+    """Whether these cells, the first of a column, spell dates or times of day."""
+    return any(":" in text or re.match(_COMPACT, text) for text in texts)
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():  # Large floats would be spelt with an exponent.
+        whole = cells.cast(pl.Int64, strict=False).cast(pl.String)
+        return whole.zip_with((cells.abs() >= 1e15).fill_null(False), cells.cast(pl.String))
+    return cells.cast(pl.String)
 
 
 def _clock_seconds(stamps: pl.Series) -> Array:

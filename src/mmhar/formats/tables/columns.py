@@ -1,84 +1,41 @@
 """Telling what each column of a point table holds, from its heading or the user's `--columns`."""
 
-import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-
-import numpy as np
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from mmhar.errors import InputError
-from mmhar.recording import Array
-
-CARTESIAN = ("x", "y", "z")
-SPHERICAL = ("range", "azimuth", "elevation")
-CLOCK_PARTS = ("hour", "minute", "second")
-
-
-def _axis_names(axis: str) -> str:
-    return "? ?pos pos? position? ?position ?coord ?coordinate point? p?".replace("?", axis)
-
-
-# Headings in lower case without punctuation; where a table has several for one role, the earliest here wins.
-_HEADINGS = {
-    **{axis: _axis_names(axis) for axis in CARTESIAN},
-    "range": "range r distance dist rho radius",
-    "azimuth": "azimuth az azi azim azimuthangle bearing angle",
-    "elevation": "elevation el elev elv elevationangle",
-    "doppler": "doppler dopplervelocity radialvelocity velocity vel v vr dop speed radialspeed rangerate",
-    "snr": "snr intensity peakval peakvalue peak power signalstrength strength amplitude magnitude rcs",
-    "frame": "frame framenumber framenum frameno framenr frameid frameidx frameindex framecount "
-    "framecounter numframe frames fid",
-    "index": "index pointid pointindex pointidx pointnum pointnumber pointno detobj objid objectid point idx",
-    "time": "time timestamp abstime datetime t ts stamp timestamps frametime unixtime epoch epochtime "
-    "timeutc utc elapsed elapsedtime reltime secs seconds sec date",
-    "nanosecond": "nanosecond nsecs nsec nanosec",
-    **{part: part for part in CLOCK_PARTS},
-}
-_ROLES = {name: (role, rank) for role, names in _HEADINGS.items() for rank, name in enumerate(names.split())}
-_CLOCK_RUN = (
-    ("h", "hh", "hour", "hours"),
-    ("m", "mm", "min", "minute", "minutes"),
-    ("s", "ss", "sec", "second", "seconds"),
+from mmhar.formats.tables.headings import (
+    CARTESIAN,
+    CLOCK_PARTS,
+    CLOCK_RUN,
+    HEADINGS,
+    POINT_ROLES,
+    SPHERICAL,
+    interpret,
+    role_of,
+    scale_of,
+    split_unit,
+    squeeze,
 )
 
-
-def _units(*groups: tuple[str, float]) -> dict[str, float]:
-    return {name: scale for names, scale in groups for name in names.split()}
-
-
-_LENGTHS = _units(
-    ("m meter meters metre metres", 1),
-    ("cm", 0.01),
-    ("mm", 0.001),
-    ("ft feet", 0.3048),
-    ("in inch inches", 0.0254),
-)
-_ANGLES = _units(("rad radian radians", 1), ("deg degree degrees °", math.pi / 180))
-_SPEEDS = _units(
-    ("ms mps ms1", 1), ("cms cmps", 0.01), ("mms mmps", 0.001), ("kmh kph", 1 / 3.6), ("mph", 0.44704)
-)
-_TIMES = _units(
-    ("s sec secs seconds", 1),
-    ("ms msec millis milliseconds", 1e-3),
-    ("us µs μs usec microseconds", 1e-6),
-    ("ns nanoseconds", 1e-9),
-)
-_UNITS = dict.fromkeys((*CARTESIAN, "range"), _LENGTHS) | {
-    "azimuth": _ANGLES,
-    "elevation": _ANGLES,
-    "doppler": _SPEEDS,
-    "time": _TIMES,
-    "snr": {"db": 1.0},
-}
+# The ways to give a position, best first. The last three lack a dimension.
+_POSITIONS = (CARTESIAN, SPHERICAL, ("x", "y"), ("range", "azimuth"), ("y", "z"))
+_WITNESSES = ("range", "azimuth")  # Beside x and y, they bear out those columns' unit and axes.
+_NUMBERED = re.compile(r"(\D*?)\[?(\d{1,5})\]?(\D*)")
+_SKIP = ("", "_", "-")
 
 
 @dataclass(frozen=True)
 class Column:
+    """Where a role's values are."""
+
     position: int
     heading: str
     scale: float | None = None  # To metres, radians, m/s or seconds; None if the heading gives no unit.
+    slots: tuple[int, ...] = ()  # If a row holds a whole frame: the position for each of its points.
+    only: str = ""  # For the role "kind": what marks the rows that are points.
 
 
 Columns = dict[str, Column]  # By role.
@@ -86,128 +43,161 @@ Columns = dict[str, Column]  # By role.
 
 def match_columns(headings: Sequence[str], wanted: str | None = None) -> Columns:
     """The column for each role that the headings, and the user's `--columns`, supply."""
-    entries = [entry.strip() for entry in wanted.split(",")] if wanted else []
-    if entries and not any("=" in entry for entry in entries):
-        return _in_order(entries, len(headings))
-    columns = _by_heading(headings)
-    for entry in entries:
-        name, _, source = (part.strip() for part in entry.partition("="))
-        role, scale = _named_role(name)
-        columns.pop(role, None)
+    in_order, by_name = split_entries(wanted)
+    families = {} if in_order else _families(headings)
+    if in_order:
+        columns = _in_order(in_order, len(headings))
+    else:
+        columns = _by_heading(headings)
+        numbered = _by_heading(list(families))
+        if _is_a_frame_to_a_row(columns, numbered, list(families.values())):
+            columns = {
+                role: column for role, column in columns.items() if role not in (*POINT_ROLES, "index")
+            }
+            for role in numbered.keys() & POINT_ROLES:
+                slots = families[numbered[role].heading]
+                columns[role] = replace(numbered[role], position=slots[0], slots=slots)
+    found = dict(columns)
+    named = set()
+    for name, source in by_name:
+        role, scale = named_role(name)
+        for replaced in (role, *(CLOCK_PARTS if role == "time" else ())):
+            columns.pop(replaced, None)
         if source:
-            position = _position(source, headings)
-            columns = {other: column for other, column in columns.items() if column.position != position}
-            stated = _UNITS.get(role, {}).get(_split_unit(headings[position])[1])
-            columns[role] = Column(position, headings[position] or name, scale or stated)
-    return columns
+            column = _named_column(source, headings, families, found)
+            columns = {other: own for other, own in columns.items() if own.position != column.position}
+            heading = headings[column.position]
+            stated = scale_of(role, heading) or (column.scale if found.get(role) is column else None)
+            columns[role] = replace(column, heading=heading or name, scale=scale or stated)
+            named.add(role)
+    if named & set(SPHERICAL) and not named & set(CARTESIAN) and columns.keys() >= {"range", "azimuth"}:
+        columns = {role: column for role, column in columns.items() if role not in CARTESIAN}
+    points = min((len(columns[role].slots) for role in position_roles(columns)), default=0)
+    return {
+        role: replace(column, slots=column.slots[:points])
+        for role, column in columns.items()
+        if role not in POINT_ROLES or not column.slots or 0 < points <= len(column.slots)
+    }
 
 
-def has_position(columns: Columns) -> bool:
-    return any(all(role in columns for role in roles) for roles in (CARTESIAN, SPHERICAL))
+def split_entries(wanted: str | None) -> tuple[list[str], list[tuple[str, str]]]:
+    """The names that `--columns` gives in order, and its NAME=SOURCE pairs."""
+    entries = (
+        [[part.strip() for part in entry.split("=", 1)] for entry in wanted.split(",")] if wanted else []
+    )
+    in_order = [entry[0] for entry in entries if len(entry) == 1]
+    return in_order if any(in_order) else [], [(entry[0], entry[1]) for entry in entries if len(entry) == 2]
+
+
+def named_role(name: str) -> tuple[str, float | None]:
+    """The role and scale of a name in `--columns`. Its brackets hold a unit, or the size of one step."""
+    found = interpret(name)
+    if not found:
+        raise InputError(f"--columns: {name!r} is not one of {', '.join(HEADINGS)}, or _ to skip a column")
+    if step := re.search(r"[(\[]\s*(-?\d*\.?\d+(e-?\d\d?)?)\s*[)\]]", name):
+        if not float(step[1]):
+            raise InputError(f"--columns: {name!r}: a step cannot be 0")
+        return found.role, float(step[1])
+    if split_unit(name)[1] and not found.scale:
+        raise InputError(f"--columns: {name!r} has no unit that is known for {found.role}")
+    return found.role, found.scale
+
+
+def position_roles(columns: Collection[str]) -> tuple[str, ...]:
+    """The roles that say where points are; none if too few are there."""
+    return next((roles for roles in _POSITIONS if all(role in columns for role in roles)), ())
 
 
 def needed_columns(headings: Sequence[str], wanted: str | None) -> Columns:
-    """The columns to read. Refuses a table that does not say where its points are, or in which frame."""
+    """The columns to read. Refuses a table that does not say where its points are."""
     columns = match_columns(headings, wanted)
-    if not has_position(columns):
-        if not any(headings):
+    position = position_roles(columns)
+    if not position:
+        if not any(headings) and not wanted:
             raise InputError(
                 f"its {len(headings)} columns have no names; name them in order with --columns, "
                 "such as frame,_,x,y,z,doppler,snr (_ skips one)"
             )
         missing = ", ".join(axis for axis in CARTESIAN if axis not in columns)
-        found = ", ".join(heading[:30] for heading in headings[:20])
+        found = ", ".join(heading[:30] for heading in headings[:20] if heading) or f"--columns {wanted}"
         raise InputError(
             f"no column for {missing} (nor range, azimuth and elevation) among: {found}; "
             "name them with --columns, such as x=PosX,y=PosY,z=PosZ"
         )
-    unused = set(SPHERICAL if all(axis in columns for axis in CARTESIAN) else CARTESIAN)
+    unused = {*CARTESIAN, *SPHERICAL} - {*position, *(_WITNESSES if "x" in position else ())}
     if not all(part in columns for part in CLOCK_PARTS):
         unused.update(CLOCK_PARTS)
-    columns = {role: column for role, column in columns.items() if role not in unused}
-    if not columns.keys() & {"frame", "time", "index", "second"}:
-        raise InputError(
-            "no column says which frame a point is in; name one with --columns frame=... or time=..."
-        )
-    return columns
+    return {role: column for role, column in columns.items() if role not in unused}
 
 
-def layout_of_nameless(matrix: Array) -> str | None:
-    """The `--columns` of a matrix without names, if its numbers bear out a layout that we know."""
-    if len(matrix) < 2 or matrix.shape[1] not in (7, 8) or (matrix[:, 0] != np.round(matrix[:, 0])).any():
-        return None
-    starts = np.flatnonzero(np.diff(matrix[:, 0], prepend=np.nan))
-    lengths = np.diff(starts, append=len(matrix))
-    if (np.repeat(matrix[starts, 1], lengths) != matrix[:, 1]).any() or lengths.max() < 2:
-        return None
-    if np.mean(matrix[starts, 1] == lengths) > 0.5:  # The second column counts each frame's points.
-        return "frame,_,x,y,z,doppler,snr,time"
-    if matrix.shape[1] == 7 and (np.diff(matrix[starts, 1]) > 0).all():
-        return "frame,time,x,y,z,doppler,snr"
-    return None
+def cell_positions(columns: Columns) -> dict[str, int]:
+    """What to fetch from each row, by role; or for a frame to a row, by role and point, as in "x 3"."""
+    positions: dict[str, int] = {}
+    for role, column in columns.items():
+        slots = {f"{role} {point}": position for point, position in enumerate(column.slots)}
+        positions |= slots or {role: column.position}
+    return positions
 
 
 def _by_heading(headings: Sequence[str]) -> Columns:
     best: dict[str, tuple[int, Column]] = {}
     for position, heading in enumerate(headings):
-        if found := _interpret(heading):
+        if found := interpret(heading):
             role, rank, scale = found
             if role not in best or rank < best[role][0]:
                 best[role] = rank, Column(position, heading, scale)
     columns = {role: column for role, (_, column) in best.items()}
-    names = [_squeeze(heading) for heading in headings]
+    names = [squeeze(heading) for heading in headings]
     for first in range(len(names) - 2):
-        if all(names[first + step] in spellings for step, spellings in enumerate(_CLOCK_RUN)):
+        if all(names[first + step] in spellings for step, spellings in enumerate(CLOCK_RUN)):
             columns.pop("time", None)
             columns |= {part: Column(first + step, part) for step, part in enumerate(CLOCK_PARTS)}
     return columns
 
 
+def _families(headings: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    """The positions of headings that differ only in a number, in its order, by what they have in common."""
+    members: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for position, heading in enumerate(headings):
+        if len(heading) < 60 and (parts := _NUMBERED.fullmatch(heading)):
+            members[parts[1] + parts[3]].append((int(parts[2]), position))
+    return {stem: tuple(at for _, at in sorted(own)) for stem, own in members.items() if len(own) > 1}
+
+
+def _is_a_frame_to_a_row(plain: Columns, numbered: Columns, families: list[tuple[int, ...]]) -> bool:
+    """Beside numbered points, a plain position is a track. Beside plain points, numbered ones are joints."""
+    position = position_roles(numbered)
+    if not position or not position_roles(plain):
+        return bool(position)
+    measured = {"doppler", "snr"}
+    is_long = len(families[numbered[position[0]].position]) > 2  # Two could be a box's corners.
+    return bool(numbered.keys() & measured) or (is_long and not plain.keys() & measured)
+
+
 def _in_order(names: list[str], width: int) -> Columns:
-    for name in names:
-        if name not in ("", "_", "-"):
-            _named_role(name)
-    if any(_interpret(name) for name in names[width:]) and len(names) > width + 1:
+    scales = [None if name in _SKIP else named_role(name)[1] for name in names]
+    # One name too many is let through, so that one setting serves tables with and without a last column.
+    if any(map(role_of, names[width:])) and len(names) > width + 1:
         raise InputError(f"--columns names {len(names)} columns, but the table has {width}")
-    return _by_heading(names[:width])
+    columns = _by_heading(names[:width])
+    return {role: replace(column, scale=scales[column.position]) for role, column in columns.items()}
 
 
-def _named_role(name: str) -> tuple[str, float | None]:
-    found = _interpret(name)
-    if not found:
-        raise InputError(f"--columns: {name!r} is not one of {', '.join(_HEADINGS)}, or _ to skip a column")
-    return found[0], found[2]
-
-
-def _position(source: str, headings: Sequence[str]) -> int:
-    for spelling in (str.strip, str.casefold, lambda text: _split_unit(text)[0]):
-        spelt = [spelling(heading) for heading in headings]
-        if spelling(source) and spelling(source) in spelt:
-            return spelt.index(spelling(source))
-    if source.isdecimal() and 1 <= int(source) <= len(headings):
-        return int(source) - 1
+def _named_column(
+    source: str, headings: Sequence[str], families: dict[str, tuple[int, ...]], found: Columns
+) -> Column:
+    """By its heading, by what a numbered family has in common, by its number, or by the role it has."""
+    for spelling in (str.strip, str.casefold, lambda text: split_unit(text)[0]):
+        if spelling(source):
+            for position, heading in enumerate(headings):
+                if spelling(heading) == spelling(source):
+                    same = (column for column in found.values() if column.position == position)
+                    return next((column for column in same if not column.slots), Column(position, heading))
+            for stem, slots in families.items():
+                if spelling(stem) == spelling(source):
+                    return Column(slots[0], stem, slots=slots)
+    if source.isdecimal() and len(source) < 9 and 1 <= int(source) <= len(headings):
+        return Column(int(source) - 1, headings[int(source) - 1])
+    if source.lower() in found:
+        return found[source.lower()]
     raise InputError(f"--columns: there is no column {source!r} among: {', '.join(headings[:20])}")
-
-
-@lru_cache(maxsize=1024)
-def _interpret(heading: str) -> tuple[str, int, float | None] | None:
-    """A heading's role, its rank among that role's headings, and its unit's scale."""
-    name, unit = _split_unit(heading.strip().lower().removeprefix("field."))
-    if name in _ROLES:
-        role, rank = _ROLES[name]
-        return role, rank, _UNITS.get(role, {}).get(unit)
-    for cut in range(min(len(name) - 1, 20), 0, -1):  # A unit without brackets: x_mm, TimeMs, range in m.
-        role, rank = _ROLES.get(name[:cut], ("", 0))
-        units = _UNITS.get(role, {})
-        if scale := units.get(name[cut:]) or units.get(name[cut:].removeprefix("in")):
-            return role, rank, scale
-    return None
-
-
-def _split_unit(heading: str) -> tuple[str, str]:
-    name, *unit = re.split(r"[(\[]", heading, maxsplit=1)
-    return _squeeze(name), _squeeze("".join(unit))
-
-
-def _squeeze(text: str) -> str:
-    return re.sub(r"[^\w°]|_", "", text.lower())

@@ -6,55 +6,87 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmhar.errors import InputError
+from mmhar.formats.options import OWN_CODE
 from mmhar.formats.tables.columns import (
     Columns,
-    has_position,
-    layout_of_nameless,
     match_columns,
     needed_columns,
+    position_roles,
+    split_entries,
 )
+from mmhar.formats.tables.nameless import table_layout
+from mmhar.formats.tables.row_kinds import Row, columns_of_point_rows, describes_tracks
 
 SAMPLE_ROWS = 200  # The header must be among these.
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d[.,]?([eE][+-]?\d+)?|nan", re.IGNORECASE)
+_PRINTED_LIST = re.compile(r"(?:array\()?\[+\s*(?:[-\d({]|\w+\()|\{\s*['\"]")
+_PRINTED_LISTS = f"each row holds a printed Python list of points, which is never evaluated; {OWN_CODE}"
 
 
-def find_header(rows: Sequence[Sequence[str]], wanted: str | None) -> tuple[int, Columns]:
-    """The number of the first row of data, and the columns to read."""
-    first = next((number for number, row in enumerate(rows) if _is_data(row)), len(rows))
+def find_header(rows: Sequence[Row], wanted: str | None, source: str | None = None) -> tuple[int, Columns]:
+    """The number of the first row of data, and the columns to read. `source` picks one kind of row."""
+    first = first_data_row(rows)
     above = [number for number in range(first) if any(rows[number])]
-    if not wanted or "=" in wanted:
-        below = range(first, min(first + 20, len(rows)))  # A title may be numbers.
-        for number in [*reversed(above), *below]:
-            if _names_position(rows[number], wanted):
-                return number + 1, needed_columns(
-                    _with_units(rows[number], rows[number + 1 : max(first, number)]), wanted
-                )
+    headings = next((rows[n] for n in reversed(above) if sum(map(bool, rows[n])) >= 3), [])
+    if columns := columns_of_point_rows(headings, rows[first:], wanted, source):
+        return first, columns
+    if source:
+        raise InputError(f"--columns source={source}: it holds one table, with rows of one kind")
+    listed = _columns_of_lists(rows)
+    if (number := heading_row(rows, wanted)) is not None:
+        headings = with_units(rows[number], rows[number + 1 : max(first, number)])
+        columns = needed_columns(headings, wanted)
+        place = columns[position_roles(columns)[0]]
+        if place.position in listed or (
+            listed and not place.slots and describes_tracks(headings) and not wanted
+        ):
+            raise InputError(_PRINTED_LISTS)
+        return number + 1, columns
+    if listed and not wanted:
+        raise InputError(_PRINTED_LISTS)
     width = max(map(len, rows[first : first + 20]), default=0)
     if not width:
         headings = max((rows[number] for number in above), key=len, default=[])
         if len(headings) < 3:
             raise InputError("is no recording that mmhar knows: it is text, but holds no table of numbers")
         return first, needed_columns(headings, wanted)
-    headings = next((rows[n] for n in reversed(above) if sum(map(bool, rows[n])) >= 3), [])
-    if not headings or (wanted and "=" not in wanted):
+    in_order, _ = split_entries(wanted)
+    if not headings or in_order:
         headings = [""] * width
-        wanted = wanted or _known_layout(rows[first:-1], width)
+        if not in_order and (known := _known_layout(rows[first:-1], width)):
+            wanted = f"{known},{wanted or ''}".rstrip(",")
     return first, needed_columns(headings, wanted)
 
 
-def _is_data(row: Sequence[str]) -> bool:
-    numbers = sum(len(cell) < 40 and bool(_NUMBER.fullmatch(cell)) for cell in row)
-    return numbers >= 3
+def first_data_row(rows: Sequence[Row]) -> int:
+    """The first row with three numbers or more; the number of rows if there is none."""
+    numbers = (sum(len(cell) < 40 and bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows)
+    return next((number for number, count in enumerate(numbers) if count >= 3), len(rows))
 
 
-def _names_position(row: Sequence[str], wanted: str | None) -> bool:
-    try:
-        return has_position(match_columns(row, wanted))
-    except InputError:  # The user's names are not in this row; the caller reports it if they are in none.
-        return False
+def heading_row(rows: Sequence[Row], wanted: str | None) -> int | None:
+    """The row near the start of the data that names the most of a position, if one does."""
+    if split_entries(wanted)[0]:
+        return None
+    first = first_data_row(rows)
+    best, most = None, 0
+    for number in [
+        *reversed(range(first)),
+        *range(first, min(first + 20, len(rows))),
+    ]:  # A title may be numbers.
+        try:
+            named = len(position_roles(match_columns(rows[number], wanted))) if any(rows[number]) else 0
+        except InputError:  # The user's names are not in this row; the caller reports it if they are in none.
+            continue
+        # Columns that the user gave by number would fit any row.
+        if named > most and (number < first or first_data_row(rows[number : number + 1])):
+            best, most = number, named
+        if most == 3:
+            break
+    return best
 
 
-def _with_units(headings: Sequence[str], below: Sequence[Sequence[str]]) -> Sequence[str]:
+def with_units(headings: Row, below: Sequence[Row]) -> Row:
     """Instruments often put units in a row of their own."""
     units = next((row for row in below if any(row)), ())
     if len(units) != len(headings) or any(_NUMBER.fullmatch(unit[:40]) for unit in units):
@@ -62,11 +94,18 @@ def _with_units(headings: Sequence[str], below: Sequence[Sequence[str]]) -> Sequ
     return [f"{heading} [{unit}]" if unit else heading for heading, unit in zip(headings, units, strict=True)]
 
 
-def _known_layout(rows: Sequence[Sequence[str]], width: int) -> str | None:
+def _columns_of_lists(rows: Sequence[Row]) -> set[int]:
+    """Where most of the last rows hold a list or dictionary as Python prints it."""
+    last = [row for row in rows if any(row)][-20:]
+    found = [{at for at, cell in enumerate(row) if _PRINTED_LIST.match(cell)} for row in last]
+    return set().union(*found) if 2 * sum(map(bool, found)) >= len(found) else set()
+
+
+def _known_layout(rows: Sequence[Row], width: int) -> str | None:
     try:
         matrix = [
             [float(cell.replace(",", ".")) for cell in row] for row in rows if any(row) and len(row) == width
         ]
     except ValueError:
         return None
-    return layout_of_nameless(np.array(matrix))
+    return table_layout(np.array(matrix))

@@ -10,14 +10,17 @@ from pathlib import Path
 import polars as pl
 
 from mmhar.errors import InputError
-from mmhar.formats.blocks import parsed_ahead, text_blocks
+from mmhar.formats.blocks import MAX_LINE_BYTES, parsed_ahead, text_blocks
 from mmhar.formats.options import ReadOptions
-from mmhar.formats.tables.columns import Columns
+from mmhar.formats.tables.cells import Cells, is_clock_text
+from mmhar.formats.tables.columns import Columns, cell_positions
+from mmhar.formats.tables.conversion import Conventions
 from mmhar.formats.tables.header import SAMPLE_ROWS, find_header
-from mmhar.formats.tables.table import Cells, table_pieces
+from mmhar.formats.tables.table import table_pieces
 from mmhar.recording import CHANNELS, Recording
 
 _SAMPLE_BYTES = 1 << 16
+_FEWEST_LINES = 30  # With fewer in the sample, each holds a whole frame, and more is read.
 
 
 @dataclass(frozen=True)
@@ -30,25 +33,37 @@ class _Layout:
 
 
 def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    """The frames in a text table, a block at a time."""
     with path.open("rb") as file:
-        lines = file.read(_SAMPLE_BYTES).splitlines(keepends=True)[:SAMPLE_ROWS]
-        layout = _layout([line.decode("utf-8-sig", "replace") for line in lines], options.column_names)
+        head = file.read(_SAMPLE_BYTES)
+        if len(head.splitlines()) < _FEWEST_LINES:
+            head += file.read(MAX_LINE_BYTES // 4)
+        lines = head.splitlines(keepends=True)[:SAMPLE_ROWS]
+        layout = _layout([line.decode("utf-8-sig", "replace") for line in lines], options)
         file.seek(sum(map(len, lines[: layout.first_line])))
         blocks = parsed_ahead(partial(_cells, layout=layout), text_blocks(file))
-        yield from table_pieces(blocks, layout.columns, "tsv" if layout.separator == "\t" else "csv", options)
+        is_rostopic = b"field.x" in head[:4096]  # As `rostopic echo -p` prints it.
+        kind = Conventions("tsv" if layout.separator == "\t" else "csv", "ros" if is_rostopic else "ti")
+        yield from table_pieces(blocks, layout.columns, kind, options)
 
 
-def _layout(lines: list[str], wanted: str | None) -> _Layout:
+def split_lines(lines: list[str]) -> tuple[str, list[list[str]]]:
+    """The separator that these lines use, and their cells."""
     separator = _find_separator(lines)
-    rows = [_split_line(line, separator) for line in lines]
-    first_line, columns = find_header(rows, wanted)
+    return separator, [_split_line(line, separator) for line in lines]
+
+
+def _layout(lines: list[str], options: ReadOptions) -> _Layout:
+    separator, rows = split_lines(lines)
+    first_line, columns = find_header(rows, options.column_names, options.source)
     body = rows[first_line : first_line + 20]
 
-    def sample(*roles: str) -> str:
+    def sample(*roles: str) -> list[str]:
         positions = [columns[role].position for role in roles if role in columns]
-        return " ".join(row[position] for row in body for position in positions if position < len(row))
+        return [row[position] for row in body for position in positions if position < len(row)]
 
-    return _Layout(separator, columns, first_line, "," in sample("x", "y", "range"), ":" in sample("time"))
+    decimal_comma = "," in "".join(sample("x", "y", "range"))
+    return _Layout(separator, columns, first_line, decimal_comma, is_clock_text(sample("time")))
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -65,10 +80,11 @@ def _split_line(line: str, separator: str) -> list[str]:
         return line.lstrip("#% ").split()
     if '"' not in line:
         return list(map(str.strip, line.split(separator)))
-    return [
-        cell.strip()
-        for cell in next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])
-    ]
+    try:
+        cells = next(csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # A cell of over 128 KiB, which is no heading or number.
+        return []
+    return [cell.strip() for cell in cells]
 
 
 def _cells(block: bytes, layout: _Layout) -> Cells:
@@ -76,11 +92,11 @@ def _cells(block: bytes, layout: _Layout) -> Cells:
         block = re.sub(rb"(?m)^ ", b"", re.sub(rb"[ \t]+", b" ", block))
     types = {
         role: pl.Float32
-        if role in CHANNELS
+        if role.split()[0] in CHANNELS
         else pl.String
-        if role == "time" and layout.clock_text
+        if role == "kind" or (role == "time" and layout.clock_text)
         else pl.Float64
-        for role in layout.columns
+        for role in cell_positions(layout.columns)
     }
     try:
         return _parse(block, layout, types)
@@ -91,14 +107,14 @@ def _cells(block: bytes, layout: _Layout) -> Cells:
 def _text_cells(block: bytes, layout: _Layout) -> Cells:
     """The slower way, for a block in which some cell is no plain number."""
     try:
-        cells = _parse(block, layout, dict.fromkeys(layout.columns, pl.String))
+        cells = _parse(block, layout, dict.fromkeys(cell_positions(layout.columns), pl.String))
     except pl.exceptions.ComputeError as error:
         raise InputError("a quotation mark is left open, or stands in the middle of a cell") from error
     return {role: series.str.strip_chars().replace("", None) for role, series in cells.items()}
 
 
 def _parse(block: bytes, layout: _Layout, types: Mapping[str, type[pl.DataType]]) -> Cells:
-    roles = {column.position: role for role, column in layout.columns.items()}
+    roles = {position: role for role, position in cell_positions(layout.columns).items()}
     names = [roles.get(position, f"_{position}") for position in range(max(roles) + 1)]
     # A header of our own fixes the width, whatever the block's first row is like.
     table = pl.read_csv(

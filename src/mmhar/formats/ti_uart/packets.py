@@ -6,7 +6,7 @@ checksum holds and whose chain of TLVs (type, length, payload) ends where the pa
 
 import numpy as np
 
-from mmhar.formats.detection import TI_MAGIC
+from mmhar.formats.byte_text import TI_MAGIC
 from mmhar.kernels import kernel
 from mmhar.recording import Array
 

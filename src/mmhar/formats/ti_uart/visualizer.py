@@ -1,6 +1,5 @@
 """The replay_N.json files of TI's visualizer: one, or a folder of them."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from mmhar.errors import InputError
-from mmhar.formats.detection import chunks_of
 from mmhar.formats.frame_times import FrameClock
+from mmhar.formats.nested import json_files
+from mmhar.formats.numbered_files import chunks_of
 from mmhar.formats.options import ReadOptions
 from mmhar.formats.ti_uart.config import parse_config
 from mmhar.recording import CHANNELS, NO_POINT_CLOUD, Array, Mount, Origin, Recording
@@ -26,6 +26,7 @@ Item = dict[str, Any]
 
 
 def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    """A piece for each chunk."""
     clock = FrameClock(options.frame_rate)
     earlier: set[str] = set()
     has_point_cloud = False
@@ -49,10 +50,7 @@ def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    try:
-        document = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"is not valid JSON: {error}") from error
+    document = json_files.load(path)
     data = document.get("data") if isinstance(document, dict) else None
     if not isinstance(data, list) or not all(isinstance(item, dict) for item in data):
         raise InputError(
@@ -76,11 +74,12 @@ def _piece(items: list[Item], document: dict[str, Any], clock: FrameClock) -> Re
     if config.mount:
         _undo_display(clouds, tracks, config.mount, "tracking" in str(document.get("demo")).lower())
     clock.fallback_s = config.frame_period_s or clock.fallback_s
-    times = clock.times(len(frames), _column(items, "timestamp"), _column(frames, "frameNum"))
-    piece = Recording.from_frames([cloud[:, : len(CHANNELS)] for cloud in clouds], times)
+    piece = Recording.from_frames([cloud[:, : len(CHANNELS)] for cloud in clouds], np.zeros(len(frames)))
+    times = clock.times(piece, _column(items, "timestamp"), _column(frames, "frameNum"))
     numbered = [np.insert(rows, 0, index, axis=1) for index, rows in enumerate(tracks) if len(rows)]
     piece = replace(
         piece,
+        times=times,
         origin=Origin(FORMAT, damaged, piece.origin.skipped_points, clock.notes),
         sensor_tracks=np.concatenate(numbered) if numbered else None,
     )
