@@ -26,6 +26,10 @@ def rooms(
     only: Annotated[
         str | None, typer.Option("--rooms", metavar="NAMES", help="Such as lab,coarse; by default all.")
     ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Leave the rooms out in N groups, to train less often."),
+    ] = None,
     keep: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Where --leave-out keeps its models, and finds those it has."),
@@ -44,8 +48,8 @@ def rooms(
 
     if leave_out and model:
         raise InputError("--leave-out trains its own models, so it takes no --model")
-    if not leave_out and (keep or updates or seed):
-        raise InputError("--keep, --updates and --seed are for --leave-out")
+    if not leave_out and (folds or keep or updates or seed):
+        raise InputError("--folds, --keep, --updates and --seed are for --leave-out")
     present = rooms_in(data)
     names = present if only is None else [name.strip() for name in only.split(",")]
     if unknown := set(names) - set(present):
@@ -56,7 +60,7 @@ def rooms(
 
             say("Training the shipped recipe without each room: some minutes of a core apiece...")
             sets = [name for name in shipped.SETS if (data / name).is_dir()]
-            models = models_without(names, sets, partial(_trained, data, sets, updates, seed, keep))
+            models = models_without(names, sets, partial(_trained, data, sets, updates, seed, keep), folds)
         else:
             models = dict.fromkeys(names, load_model(shared.model_path(model or "default")))
         study = rooms_study(data, models, lambda room: say(f"{room}: done"))
@@ -69,6 +73,7 @@ def rooms(
 def _trained(
     data: Path, every_set: list[str], updates: int | None, seed: int, keep: Path | None, sets: tuple[str, ...]
 ) -> "Model":
+    from mmhar.learning.evaluation.cross_validation import one_thread
     from mmhar.learning.training import shipped
     from mmhar.recognition.model import load_model
 
@@ -77,7 +82,8 @@ def _trained(
     path = keep and keep / f"without-{lacking}-seed{seed}-{recipe.updates}.onnx"
     if path and path.is_file():
         return load_model(path)
-    model = shipped.train(data, sets, recipe)
+    with one_thread():
+        model = shipped.train(data, sets, recipe)
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         model.save(path)

@@ -15,6 +15,9 @@ from mmhar.results import OTHER, POSTURES, POSTURES_AROUND, UNKNOWN
 
 _SURE = 0.5
 _FEWEST_STEPS = 6  # Anything shorter is not the main thing that someone did.
+_TELLS_THE_POSTURE_BEFORE = {
+    label: before for label, (before, _) in POSTURES_AROUND.items() if label != "walk"
+}
 
 
 @dataclass(slots=True)
@@ -74,10 +77,9 @@ class Timeline:
 
     def extend(self, activity: str | None, probability: float) -> Run | None:
         """Add a step, whose activity is None if no label stood out. Returns the run that it is part of."""
-        if self._hindsight and self.runs:
-            self._look_back(
-                activity, probability, self._hindsight.onsets.pop(self.next_step - self._first_step, None)
-            )
+        if self._hindsight:
+            onset = self._hindsight.onsets.pop(self.next_step - self._first_step, None)
+            self._look_back(activity, probability, onset)
         run = self.runs[-1] if self.runs else None
         if activity is not None:
             if run is None or run.activity != activity:
@@ -101,9 +103,12 @@ class Timeline:
             if self.runs:
                 self.runs[-1].steps = first_step - self.runs[-1].first_step
             self.runs.append(Run("fall", first_step, self.next_step - first_step))
-        elif self.runs[-1].activity == UNKNOWN and activity in POSTURES_AROUND and activity != "walk":
+        elif self.runs and self.runs[-1].activity == UNKNOWN and activity in _TELLS_THE_POSTURE_BEFORE:
             run = self.runs[-1]
-            run.activity, run.probability_sum = POSTURES_AROUND[activity][0], probability * run.sure_steps
+            run.activity, run.probability_sum = (
+                _TELLS_THE_POSTURE_BEFORE[activity],
+                probability * run.sure_steps,
+            )
 
     def label(self, index: float) -> str | None:
         """The name of a settled step's label, or None if none stood out."""

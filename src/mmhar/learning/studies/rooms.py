@@ -29,10 +29,19 @@ def rooms_study(
 
 
 def models_without(
-    rooms: Sequence[str], sets: Sequence[str], train: Callable[[tuple[str, ...]], Model]
+    rooms: Sequence[str],
+    sets: Sequence[str],
+    train: Callable[[tuple[str, ...]], Model],
+    folds: int | None = None,
 ) -> dict[str, Model]:
-    """For each room, a model that `train` made from all of `sets` but that room."""
-    kept = {room: tuple(name for name in sets if name != room) for room in rooms}
+    """For each room, a model that `train` made from `sets` without that room.
+
+    With `folds`, the rooms among `sets` are dealt into that many groups, and a group is left out together.
+    """
+    dealt = [room for room in rooms if room in sets]
+    count = folds or len(dealt)
+    left_out = {room: dealt[place % count :: count] for place, room in enumerate(dealt)}
+    kept = {room: tuple(name for name in sets if name not in left_out.get(room, ())) for room in rooms}
     distinct = list(dict.fromkeys(kept.values()))
     trained = dict(zip(distinct, each(train, distinct), strict=True))
     return {room: trained[kept[room]] for room in rooms}

@@ -10,7 +10,11 @@ import math
 from mmhar.kernels import helper
 from mmhar.recording import Array, X, Y, Z
 
-HEIGHT_FEATURES = 26
+# The features. Each of the first three groups has a low, a middle and a top quantile.
+QUICK_OVER_LEVEL, STEADY_OVER_LEVEL, OVER_FLOOR = 0, 3, 6
+SLOW_LOW, SLOW_TOP, QUICK_OVER_FLOOR, LEVEL_OVER_FLOOR, FLOOR_TRUST, LINE_OF_SIGHT = range(9, 15)
+WALKED, BELOW_PEAK, BELOW_WALKING, TOP_BELOW_WALKING, LEVEL_BELOW_WALKING, TRAVEL = range(15, 21)
+HEIGHT_FEATURES = TRAVEL + 6
 BODY_WEIGHT = 4  # The column of a step's points, after x, y, z and Doppler.
 
 _BINS, _BIN_M = 72, 0.1
@@ -54,7 +58,7 @@ def measure_heights(
     memory[_USUAL_MASS] += seen_s / min(memory[_SEEN_S], 2.0) * (mass - memory[_USUAL_MASS])
 
     _count(body, mass, seen_s, memory)
-    speed = _follow(body, x, y, mass, seen_s, memory, out[20:])
+    speed = _follow(body, x, y, mass, seen_s, memory, out[TRAVEL:])
     middle, top = _quantile(memory, _STEADY, _MIDDLE), _quantile(memory, _STEADY, _TOP)
     # Walkers are upright, and a wrong tilt changes their height only as they go.
     stride = seen_s * (max(speed - _DAWDLING_M_S, 0.0) + _FIRST_LOOK_M_S * (memory[_SEEN_S] < _FIRST_LOOK_S))
@@ -66,15 +70,18 @@ def measure_heights(
 
     level, quick = _quantile(memory, _SLOW, _MIDDLE), _quantile(memory, _QUICK, _MIDDLE)
     for share in range(len(_SHARES)):
-        out[share] = _quantile(memory, _QUICK, share) - level
-        out[3 + share] = _quantile(memory, _STEADY, share) - level
-        out[6 + share] = trust * (_quantile(memory, _STEADY, share) - floor_m - _WAIST_M)
-    out[9], out[10] = _quantile(memory, _SLOW, _LOW) - level, _quantile(memory, _SLOW, _TOP) - level
-    out[11], out[12] = trust * (quick - floor_m - _WAIST_M), trust * (level - floor_m - _WAIST_M)
-    out[13], out[14] = trust, depression
-    out[15], out[16] = memory[_WALKED_M] / _WALK_MEMORY_M, quick - memory[_PEAK]
-    out[17], out[18] = middle - memory[_WALKING_MIDDLE], top - memory[_WALKING_TOP]
-    out[19] = level - memory[_WALKING_MIDDLE]
+        out[QUICK_OVER_LEVEL + share] = _quantile(memory, _QUICK, share) - level
+        out[STEADY_OVER_LEVEL + share] = _quantile(memory, _STEADY, share) - level
+        out[OVER_FLOOR + share] = trust * (_quantile(memory, _STEADY, share) - floor_m - _WAIST_M)
+    out[SLOW_LOW] = _quantile(memory, _SLOW, _LOW) - level
+    out[SLOW_TOP] = _quantile(memory, _SLOW, _TOP) - level
+    out[QUICK_OVER_FLOOR] = trust * (quick - floor_m - _WAIST_M)
+    out[LEVEL_OVER_FLOOR] = trust * (level - floor_m - _WAIST_M)
+    out[FLOOR_TRUST], out[LINE_OF_SIGHT] = trust, depression
+    out[WALKED], out[BELOW_PEAK] = memory[_WALKED_M] / _WALK_MEMORY_M, quick - memory[_PEAK]
+    out[BELOW_WALKING] = middle - memory[_WALKING_MIDDLE]
+    out[TOP_BELOW_WALKING] = top - memory[_WALKING_TOP]
+    out[LEVEL_BELOW_WALKING] = level - memory[_WALKING_MIDDLE]
     for column in range(HEIGHT_FEATURES):
         out[column] = min(max(out[column], -2.5), 2.5)
 
@@ -111,7 +118,9 @@ def _count(body: Array, mass: float, seen_s: float, memory: Array) -> None:
 
 @helper(fastmath=True)
 def _follow(body: Array, x: float, y: float, mass: float, seen_s: float, memory: Array, out: Array) -> float:
-    """Say how far the person has lately come, and how widely they lie. Returns their speed."""
+    """Fill in how far the person has come in one second and in three, in all and away from the sensor, then
+    how widely they lie now and lately. Returns their speed.
+    """
     for trail in range(len(_TRAILS_S)):
         fresh = max(1 - math.exp(-seen_s / _TRAILS_S[trail]), seen_s / memory[_SEEN_S])
         memory[_TRAILS + 2 * trail] += fresh * (x - memory[_TRAILS + 2 * trail])
