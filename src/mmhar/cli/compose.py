@@ -13,6 +13,8 @@ from mmhar.errors import InputError
 
 
 class Kind(StrEnum):
+    """What `compose` makes."""
+
     scenes = "scenes"
     sequences = "sequences"
 

@@ -27,12 +27,14 @@ Spacing = Annotated[float | None, typer.Option(help="Metres between neighbours. 
 
 
 def refuse_unused(kind: str, allowed: Iterable[str], given: dict[str, object]) -> None:
+    """Refuse an option that was given but does nothing for this kind."""
     for name, value in given.items():
         if value is not None and name not in allowed:
             raise InputError(f"--{name} does not apply to --kind {kind}")
 
 
 def parse_classes(labels: list[str] | None, people: int | None) -> list[list[str]]:
+    """Each `--label` as its people's activities, left to right."""
     if labels and people is not None:
         raise InputError("--label already says how many people there are; leave out --people")
     return [[part.strip() for part in label.split("+")] for label in labels or []]
@@ -50,6 +52,7 @@ def choose_class(
 
 
 def save(entries: Iterable[Entry], total: int, output: Path, as_json: bool, manifest: bool = True) -> None:
+    """Write the data set with a progress bar, and say what went into it."""
     from mmhar.synthesis.export import write_scenes
 
     summary = write_scenes(with_progress(entries, total, "Writing"), output, manifest)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Kind(StrEnum):
+    """What `simulate` makes."""
+
     clips = "clips"
     routines = "routines"
     crossings = "crossings"
@@ -29,6 +31,8 @@ class Kind(StrEnum):
 
 
 class Sensor(StrEnum):
+    """Which radar sees it."""
+
     fitted = "fitted"
     daily = "daily"
     random = "random"

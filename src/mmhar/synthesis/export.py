@@ -31,11 +31,13 @@ class Entry:
 
 
 def check_amount(count: int, duration_s: float) -> None:
+    """Refuse more scenes, or more hours, than one data set holds."""
     if count > MOST_SCENES or count * duration_s > MOST_HOURS * 3600:
         raise InputError(f"one data set holds at most {MOST_SCENES:,} scenes and {MOST_HOURS} hours")
 
 
 def check_new_folder(folder: Path) -> None:
+    """Refuse a path that holds anything, so that nothing is ever replaced."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: already exists; name a new or empty folder")
 

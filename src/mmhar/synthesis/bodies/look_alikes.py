@@ -37,6 +37,7 @@ def squat(person: Performer) -> None:
 
 
 def lunge(person: Performer) -> None:
+    """One to three, forwards or sideways."""
     front, back = person.rng.permutation(["left", "right"])
     legs = {f"thigh_{front}": (55, 85), f"shank_{front}": (-15, 0), f"thigh_{back}": (-25, -5)}
     down = person.upright(**legs, **{f"shank_{back}": (-85, -55)}, elbow=(10, 90))
@@ -49,12 +50,14 @@ def lunge(person: Performer) -> None:
 
 
 def jump(person: Performer) -> None:
+    """Up to eight, on the spot."""
     dip = person.upright(thigh=(25, 60), shank=(-32, -18), trunk=(8, 32), arm=(-35, 10))
     air = person.upright(lift=(0.08, 0.35), arm=(0, 130))
     _repeat(person, [(person.seconds(0.15, 0.5), dip), (0.32, air), (0.32, dip)], 1, 8)
 
 
 def jumping_jacks(person: Performer) -> None:
+    """Three to eight."""
     spread = person.upright(legs_apart=(12, 22), arm_out=(120, 170), thigh=15.0, shank=-15.0)
     closed = person.upright(thigh=15.0, shank=-15.0)
     air = person.upright(lift=(0.04, 0.12), legs_apart=8.0, arm_out=80.0)
@@ -63,6 +66,7 @@ def jumping_jacks(person: Performer) -> None:
 
 
 def boxing(person: Performer) -> None:
+    """Left and right punches from a guard."""
     guard = person.upright(arm=25.0, elbow=115.0, trunk=(5, 15), thigh=15.0, shank=-10.0)
     left = person.vary(guard, arm_left=85.0, elbow_left=5.0, twist=(10, 30))
     right = person.vary(guard, arm_right=85.0, elbow_right=5.0, twist=(-30, -10))
@@ -71,6 +75,7 @@ def boxing(person: Performer) -> None:
 
 
 def wave(person: Performer) -> None:
+    """With one arm or both, above the shoulder."""
     side = person.rng.choice(["_left", "_right", ""])
     raised = person.upright(**{f"arm_out{side}": (95, 125), f"elbow{side}": (10, 50)})
     swung = person.vary(raised, trunk_right=(-4, 4), **{f"arm_out{side}": (150, 175)})

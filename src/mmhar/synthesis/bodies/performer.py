@@ -42,6 +42,7 @@ class Performer:
 
     @property
     def end_s(self) -> float:
+        """When the moves so far end."""
         return self.start_s + self._steps * POSE_STEP_S
 
     @property
@@ -51,14 +52,17 @@ class Performer:
 
     @property
     def pose(self) -> Array:
+        """At `end_s`."""
         return self._blocks[-1][-1]
 
     @property
     def place(self) -> Array:
+        """The anchor's x and y, at `end_s`."""
         return self.pose[:2]
 
     @property
     def heading(self) -> float:
+        """In degrees, at `end_s`."""
         return float(self.pose[POSE["heading"]])
 
     @property
@@ -178,6 +182,7 @@ class Performer:
         return joints
 
     def present_at(self, times: Array) -> Array:
+        """For each time, whether the person is in the room."""
         return (times >= self.start_s) & (times < (self.end_s if self.has_left else np.inf))
 
 

@@ -100,5 +100,6 @@ def hold(person: Performer, seconds: float, label: str | None = None) -> None:
 
 
 def hold_until(person: Performer, time_s: float) -> None:
+    """Stay in the present pose until just after `time_s`, if that is still to come."""
     if time_s > person.end_s:
         hold(person, time_s - person.end_s + 0.05)

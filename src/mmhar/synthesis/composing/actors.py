@@ -53,6 +53,7 @@ class Actor:
 
     @cached_property
     def point_times(self) -> Array:
+        """The time of each point."""
         return self.recording.times[self.recording.frame_indices]
 
     def smoothed(self, values: Array, width_s: float) -> Array:
@@ -61,6 +62,7 @@ class Actor:
         return blurred(np.bincount(steps, values, len(self.times)), width_s)
 
     def path_at(self, times: Array) -> Array:
+        """Where the person is at each of `times`."""
         return np.column_stack([np.interp(times, self.times, part) for part in self.path.T])
 
 

@@ -18,6 +18,8 @@ _SHORTEST_LOOP_S = 0.4
 
 @dataclass(frozen=True)
 class Placement:
+    """Where and when an actor plays in a scene."""
+
     actor: Actor
     label: str
     action_s: tuple[float, float]  # This and `used_s` are in the clip's own time.
@@ -40,6 +42,7 @@ class Placement:
 
     @property
     def impacts_s(self) -> tuple[float, ...]:
+        """When a fall hits the floor, in the scene's time."""
         return (impact_time(self.actor) + self.delay_s,) if self.label == "fall" else ()
 
     def spans(self, start_s: float, end_s: float) -> list[tuple[str, float, float]]:
@@ -59,6 +62,7 @@ class Placement:
         return np.column_stack([x * cos + y * sin + self.slide[0], y * cos - x * sin + self.slide[1], z])
 
     def path(self, times: Array) -> Array:
+        """Where the actor is at each of the scene's `times`."""
         clip_times = np.clip(times - self.delay_s, *self.used_s)
         return self.moved(self.actor.path_at(clip_times), clip_times)
 
@@ -89,16 +93,19 @@ class Placement:
 
 
 def azimuths(places: Array) -> Array:
+    """The bearing of each place from the sensor."""
     return np.arctan2(places[..., 0], places[..., 1])
 
 
 def placements_of(actors: Sequence[Actor], labels: Sequence[str]) -> list[Placement]:
+    """One for each actor, yet to be moved."""
     if not actors or len(actors) != len(labels):
         raise InputError(f"composing needs one label for each actor, not {len(labels)} for {len(actors)}")
     return [Placement.of(actor, label) for actor, label in zip(actors, labels, strict=True)]
 
 
 def frame_times(placements: Sequence[Placement], duration_s: float) -> Array:
+    """The times of the scene's frames."""
     period_s = float(np.median([placement.actor.recording.frame_period_s for placement in placements]))
     return np.arange(max(2, round(duration_s / period_s))) * period_s
 

@@ -54,11 +54,13 @@ def simulate_clip(
 
 
 def check_activities(activities: Sequence[str]) -> None:
+    """Refuse too many people, or a name that is not one of ACTIVITIES."""
     staging.check_people(len(activities))
     staging.check_names(activities, ACTIVITIES)
 
 
 def row_of_places(middle: Array, count: int, spacing_m: float) -> Array:
+    """(count, 2) places, left to right, about `middle`."""
     return middle + np.outer(np.arange(count) - (count - 1) / 2, [spacing_m, 0.0])
 
 

@@ -28,6 +28,7 @@ _UNSHRUNK_M = 1.2
 
 
 def check_size(duration_s: float, people: int, shortest_s: float) -> None:
+    """Refuse a duration or a number of people that is out of bounds."""
     if not shortest_s <= duration_s <= MAX_DURATION_S:
         raise InputError(
             f"the duration must be from {shortest_s:g} to {MAX_DURATION_S:g} s, not {duration_s:g}"
@@ -36,6 +37,7 @@ def check_size(duration_s: float, people: int, shortest_s: float) -> None:
 
 
 def check_people(people: int) -> None:
+    """Refuse a scene of nobody, or of too many."""
     if not 1 <= people <= MAX_PERFORMERS:
         raise InputError(f"a scene holds 1 to {MAX_PERFORMERS} people, not {people}")
 
@@ -48,6 +50,7 @@ def check_names(names: Collection[str], known: Collection[str]) -> None:
 
 
 def check_spacing(spacing_m: float) -> None:
+    """Refuse neighbours who would overlap, or be out of view."""
     if not 0.3 <= spacing_m <= 2.5:
         raise InputError(f"the spacing must be from 0.3 to 2.5 m, not {spacing_m:g}")
 
@@ -102,6 +105,7 @@ class View:
 
 
 def times_to_check(start_s: float, end_s: float) -> Array:
+    """Close enough together that two bodies cannot pass unnoticed between them."""
     return np.arange(start_s, end_s + _CHECK_STEP_S, _CHECK_STEP_S)
 
 
