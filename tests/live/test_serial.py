@@ -2,14 +2,27 @@ import json
 import termios
 import time
 from importlib.resources import files
+from unittest.mock import Mock
 
 import pytest
 from encoders import config_lines, packet, uart_packets
-from live.rig import RATE_HZ, CommandLine, Service, as_triples, events_of, noise, scene, sensor, wait_until
+from live.rig import (
+    DEADLINE_S,
+    RATE_HZ,
+    CommandLine,
+    Service,
+    as_triples,
+    events_of,
+    noise,
+    scene,
+    sensor,
+    wait_until,
+)
+from serial import SerialException
 
 from mmhar import InputError, Mount, Recognizer, read
 from mmhar.formats.ti_uart.config import parse_config, read_config
-from mmhar.live.sources import board
+from mmhar.live.sources import board, serial_source
 from mmhar.live.sources.selection import build_sources
 
 
@@ -185,11 +198,47 @@ def test_one_port_takes_the_config_changes_speed_and_sends_frames(port, tmp_path
     assert board_side.lines == lines
 
 
-def test_one_port_resets_a_board_that_is_already_running(port, config, packets):
-    with CommandLine(port) as board_side, Service(sensor(port, config=config)):
-        wait_until(lambda: port.write(packets[0]) or board_side.lines)
+@pytest.mark.parametrize("has_one_port", [False, True])
+def test_a_board_that_is_sending_is_left_alone_until_it_falls_silent(
+    new_port, config, packets, monkeypatch, await_log, has_one_port
+):
+    monkeypatch.setattr(serial_source, "_LISTEN_S", DEADLINE_S)
+    data = new_port("data")
+    commands = data if has_one_port else new_port("commands")
+    settings = sensor(data, config=config, command_port=str(commands))
+    with CommandLine(commands) as board_side, Service(settings, patience_s=DEADLINE_S) as service:
+        data.await_reader()
+        data.write(b"".join(packets[:20]))
+        service.await_frames(20)
+        await_log("is not sent; if that has changed, press the board's reset")
+        assert board_side.lines == []
+        monkeypatch.setattr(serial_source, "_LISTEN_S", 0.1)
+        service.states["radar"].channel.patience_s = 0.5
         wait_until(lambda: "sensorStart" in board_side.lines)
-    assert board_side.lines.index("sensorWarmRst 0") < board_side.lines.index("flushCfg")
+    before_config = board_side.lines[: board_side.lines.index("flushCfg")]
+    assert ("sensorWarmRst 0" in before_config) == has_one_port
+
+
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        (FileNotFoundError(2, "The system cannot find the file specified.", None, 2), "no such port"),
+        (PermissionError(13, "Access is denied.", None, 5), "another program is using it"),
+    ],
+)
+def test_errors_as_pyserial_words_them_on_windows_get_advice(monkeypatch, error, advice):
+    refusal = SerialException(f"could not open port 'COM4': {error!r}")
+    monkeypatch.setattr(serial_source, "Serial", Mock(side_effect=refusal))
+    with Service(sensor("COM4")) as service:
+        service.join()
+    assert f"COM4: {advice}" in str(service.error)
+
+
+def test_a_buffer_that_can_be_set_holds_seconds_of_data(port, monkeypatch):
+    monkeypatch.setattr(serial_source.Serial, "set_buffer_size", Mock(), raising=False)
+    with Service(sensor(port)):
+        port.await_reader()
+    assert serial_source.Serial.set_buffer_size.call_args.args[0] > 5 * serial_source.DATA_BAUD / 10
 
 
 def test_a_port_in_use_is_refused(port):

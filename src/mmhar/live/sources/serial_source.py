@@ -1,6 +1,7 @@
 """A TI board on a serial port."""
 
 import errno
+import logging
 import threading
 import time
 
@@ -15,10 +16,13 @@ from mmhar.recording import Recording
 with needs_extra("live"):
     from serial import Serial
 
+log = logging.getLogger(__name__)
+
 DATA_BAUD = 921_600
 REOPEN_S = 0.5
 _READ_S = 0.1
-_LISTEN_S = 0.6
+_LISTEN_S = 1.2
+_BUFFER_BYTES = 1 << 20  # Windows gives 4 KiB, which is 44 ms of a busy port.
 _GREETING_BYTES = 64
 _ADVICE = {
     errno.ENOENT: "no such port; is the board plugged in?",
@@ -26,6 +30,8 @@ _ADVICE = {
     errno.EAGAIN: "another program is using it",
     errno.EBUSY: "another program is using it",
 }
+# On Windows pyserial gives no errno, only the error's repr; and access is denied to a port that is in use.
+_WINDOWS_ERRORS = {"FileNotFoundError": errno.ENOENT, "PermissionError": errno.EBUSY}
 
 
 class SerialSource:
@@ -71,15 +77,26 @@ class SerialSource:
             feed.stopping.wait(REOPEN_S)
 
     def _configure(self, port: Serial, stop: threading.Event) -> bytes:
+        """Send the .cfg if the board is silent: one that is running may stop for good if it gets another."""
         if self._config is None:
             return b""
+        if self._one_port:
+            port.baudrate = board.final_baud(self._config.lines, self._baud)
+        heard = _overhear(port, stop)
+        if len(heard) > _GREETING_BYTES:
+            if not self._has_run:
+                log.info(
+                    "%s is sending already, so %s is not sent; if that has changed, press the board's reset",
+                    self._name,
+                    self._settings.config,
+                )
+            self._has_run = True
+            return heard
         if self._settings.command_port and not self._one_port:
             with _open(self._settings.command_port, board.COMMAND_BAUD) as command_port:
                 board.send_config(command_port, self._config.lines, stop)
             return b""
-        port.baudrate = board.final_baud(self._config.lines, self._baud)
-        stop.wait(_LISTEN_S)
-        if self._has_run or port.in_waiting:
+        if self._has_run or heard:
             board.warm_reset(port, stop)
         port.baudrate = self._baud
         self._has_run = True
@@ -121,9 +138,26 @@ class SerialSource:
             deliver(decoding.decoder.finish())
 
 
+def _overhear(port: Serial, stop: threading.Event) -> bytes:
+    """What the board sends unasked, until that is more than a greeting."""
+    heard, deadline_s = b"", time.monotonic() + _LISTEN_S
+    while len(heard) <= _GREETING_BYTES and not stop.is_set():
+        is_last = time.monotonic() > deadline_s
+        heard += port.read(max(1, port.in_waiting))
+        if is_last:
+            break
+    return heard
+
+
 def _open(path: str, baud: int) -> Serial:
     try:
-        return Serial(path, baud, timeout=_READ_S, write_timeout=2.0, exclusive=True)
+        port = Serial(path, baud, timeout=_READ_S, write_timeout=2.0, exclusive=True)
     except (OSError, ValueError) as error:
-        cause = _ADVICE.get(getattr(error, "errno", None) or 0, f"cannot be used as a serial port: {error}")
-        raise InputError(f"{path}: {cause}") from None
+        named = (number for name, number in _WINDOWS_ERRORS.items() if f"{name}(" in str(error))
+        number = getattr(error, "errno", None) or next(named, 0)
+        raise InputError(
+            f"{path}: {_ADVICE.get(number, f'cannot be used as a serial port: {error}')}"
+        ) from None
+    if hasattr(port, "set_buffer_size"):
+        port.set_buffer_size(_BUFFER_BYTES)
+    return port
