@@ -3,7 +3,9 @@
     python benchmarks/live.py latency    from a frame's last byte on a serial port to its result
     python benchmarks/live.py sensors    many NodeNs sensors through mosquitto
     python benchmarks/live.py memory     a day of frames at full speed
+    python benchmarks/live.py history    a month of history and clips: its size, and how quickly it opens
 
+The store, its history and its clips are on in all of them. `--pages N` keeps N pages open in Chromium.
 The sending side runs in a process of its own, on the same machine. They need Linux and the [dev] extra.
 """
 
@@ -11,13 +13,16 @@ import json
 import logging
 import multiprocessing
 import os
+import shutil
+import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, replace
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -27,18 +32,29 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 sys.path.remove(str(Path(__file__).parent))  # This file would hide the tests' package of the same name.
 
 from encoders import nodens_messages, uart_packets
-from live.rig import RATE_HZ, Mosquitto, Port, Service, sensor, wait_until
+from live.rig import RATE_HZ, Mosquitto, Port, Service, free_port, sensor, wait_until
 
 from mmhar import Recording
+from mmhar.formats import write
 from mmhar.live.outputs.home_assistant import HomeAssistant
 from mmhar.live.outputs.lines import JsonLines
-from mmhar.live.service import SensorEvent, SensorState, prepare_for_live
-from mmhar.live.site import PublishSettings
+from mmhar.live.service import prepare_for_live
+from mmhar.live.site import PublishSettings, StateSettings
+from mmhar.live.states import SensorEvent, SensorState
+from mmhar.live.store import database, retention
+from mmhar.live.store.clips import Clip, stored_clips
+from mmhar.live.store.history import History
 from mmhar.recognition.model import load_model
 from mmhar.synthesis import simulate_routine
 
 app = typer.Typer(add_completion=False, help=__doc__)
 _FRAME_NUMBER_AT = 20
+CARE = {
+    "rest_zones": [{"name": "bed", "x": [-3, -2], "y": [4, 6]}],
+    "zones": [{"name": "door", "x": [1, 3], "y": [0, 2]}],
+    "no_movement_s": 3600,
+    "out_of_bed": {"between": ["22:00", "06:00"]},
+}
 
 
 class Probe:
@@ -46,8 +62,10 @@ class Probe:
 
     def __init__(self) -> None:
         self.results: list[tuple[float, int, int, float]] = []
+        self.alarms = 0
 
     def update(self, state: SensorState, events: Sequence[SensorEvent]) -> None:
+        self.alarms += sum(event.alarm == event.id for event in events)
         if state.piece:
             frames, people = state.channel.counts["frames"], len(state.people or ())
             self.results.append((time.monotonic(), frames, people, state.channel.arrived_s))
@@ -78,13 +96,46 @@ def sender(work: Callable[[], None]) -> Iterator[Callable[[], None]]:
         process.kill()
 
 
+def browser(count: int, port: int, ready: "multiprocessing.synchronize.Event") -> None:
+    """Keeps the overview and rooms open, once there is a room to show."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for number in range(count):
+            page = chromium.new_context().new_page()
+            page.goto(
+                f"http://127.0.0.1:{port}/" + ("" if number % 2 else "room?sensor=radar"), timeout=120_000
+            )
+        ready.set()
+        page.wait_for_timeout(1e9)
+
+
+@contextmanager
+def open_pages(count: int) -> Iterator[Callable[[Service], None]]:
+    """Forks before the service has threads. Yields the function that serves its pages and opens them."""
+    port, ready = free_port(), multiprocessing.get_context("fork").Event()
+
+    def show(service: Service) -> None:
+        if count:
+            from mmhar.views.web.care.pages import LivePages
+
+            service.service.add_output(stack.enter_context(LivePages(service.service, "127.0.0.1", port)))
+            start()
+            wait_until(ready.is_set, deadline_s=300)
+
+    with ExitStack() as stack:
+        start = stack.enter_context(sender(lambda: browser(count, port, ready)))
+        yield show
+
+
 def percentiles_ms(seconds: Sequence[float]) -> dict[str, float]:
     values = np.percentile(np.multiply(seconds, 1000), [50, 99, 100]).round(2).tolist()
     return dict(zip(("p50_ms", "p99_ms", "max_ms"), values, strict=True))
 
 
 @app.command()
-def latency(seconds: float = 120.0, people: int = 4) -> None:
+def latency(seconds: float = 120.0, people: int = 4, pages: int = 1) -> None:
     """One board at its own pace. Only frames in which all the people are tracked count."""
     recording = routine(seconds, people)
     packets = uart_packets(recording)
@@ -98,10 +149,12 @@ def latency(seconds: float = 120.0, people: int = 4) -> None:
             sent_s[index] = time.monotonic()
             os.write(port.board_end, packets[index][-1:])
 
-        with sender(lambda: send_paced(len(packets), send, RATE_HZ)) as start:
+        with sender(lambda: send_paced(len(packets), send, RATE_HZ)) as start, open_pages(pages) as show:
             prepare_for_live(load_model())
-            with Service(sensor(port, mount=asdict(recording.mount)), outputs=[probe]) as service:
+            board = sensor(port, mount=asdict(recording.mount), **CARE)
+            with Service(board, outputs=[probe], state=Path(folder, "state")) as service:
                 port.await_reader()
+                show(service)
                 start()
                 time.sleep(len(packets) / RATE_HZ)
                 service.await_frames(len(packets))
@@ -111,11 +164,12 @@ def latency(seconds: float = 120.0, people: int = 4) -> None:
     counted = present[result_of] >= people
     delays_s = (ready_s[result_of] - np.array(sent_s))[counted]
     points = round(float(recording.counts[counted].mean()))
-    print(json.dumps({"frames": len(delays_s), "points_a_frame": points, **percentiles_ms(delays_s)}))
+    figures = {"frames": len(delays_s), "points_a_frame": points, "pages": pages, "alarms": probe.alarms}
+    print(json.dumps(figures | percentiles_ms(delays_s)))
 
 
 @app.command()
-def sensors(count: int = 100, seconds: float = 60.0, people: int = 1) -> None:
+def sensors(count: int = 100, seconds: float = 60.0, people: int = 1, pages: int = 1) -> None:
     """Each sensor sends 18 frames a second, and the results are published to the same broker."""
     rooms = [routine(seconds, people, seed) for seed in range(5)]
     frames = min(room.frame_count for room in rooms)
@@ -138,13 +192,24 @@ def sensors(count: int = 100, seconds: float = 60.0, people: int = 1) -> None:
             client.loop_forever()
 
         try:
-            with sender(send_all) as start:
+            with sender(send_all) as start, open_pages(pages) as show:
                 prepare_for_live(model)
-                output = HomeAssistant(PublishSettings(url=broker.url), model.labels, "benchmark", Counter())
+                listening = threading.Event()
                 log = logging.getLogger("mmhar.live.sources.nodens_source")
                 log.setLevel(logging.INFO)
-                log.addFilter(lambda record: record.getMessage().startswith("listening") and start())
-                with output, Service(sensor(broker.url), outputs=[probe, output]) as service:
+                log.addFilter(lambda record: record.getMessage().startswith("listening") and listening.set())
+                with Service(
+                    sensor(broker.url, id="s0", **CARE),
+                    sensor(broker.url, "others", **CARE),
+                    outputs=[probe],
+                    senders=lambda store: [
+                        HomeAssistant(PublishSettings(url=broker.url), model.labels, "", store)
+                    ],
+                    state=Path(folder, "state"),
+                ) as service:
+                    wait_until(listening.is_set)
+                    show(service)
+                    start()
                     wait_until(lambda: probe.results)
                     started_s, cpu_s = time.monotonic(), time.process_time()
                     time.sleep(frames / RATE_HZ)
@@ -155,6 +220,8 @@ def sensors(count: int = 100, seconds: float = 60.0, people: int = 1) -> None:
     totals = sum((channel.counts for channel in service.feed.channels), service.feed.counts)
     figures = {
         "sensors": count,
+        "pages": pages,
+        "alarms": probe.alarms,
         "points_a_frame": round(float(np.mean([room.counts.mean() for room in rooms]))),
         "sent": frames * count,
         "recognised": totals["frames"],
@@ -182,7 +249,8 @@ def memory(hours: float = 24.0, people: int = 4) -> None:
 
         with sender(send_all) as start:
             prepare_for_live(load_model())
-            with Service(sensor(port), outputs=[JsonLines(len, states=True)]) as service:
+            outputs = [JsonLines(len, states=True)]
+            with Service(sensor(port), outputs=outputs, state=Path(folder, "state")) as service:
                 port.await_reader()
                 start()
                 started_s, resident_mb, events = time.monotonic(), [], 0
@@ -201,6 +269,85 @@ def memory(hours: float = 24.0, people: int = 4) -> None:
         "resident_mb": resident_mb,
     }
     print(json.dumps(figures))
+
+
+@app.command()
+def history(count: int = 20, days: int = 35, alarms_a_day: int = 5, max_mb: float | None = None) -> None:
+    """Ten simulated minutes of two people, as the service kept them, round the clock for each sensor.
+
+    The folder is pruned after each day. Real rooms are far quieter.
+    """
+    recording = routine(600, people=2)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, sample = Path(scratch, "state"), Path(scratch, "sample")
+        write(recording, Path(scratch, "room.parquet"))
+        with Service(sensor(Path(scratch, "room.parquet"), frame_rate=None, **CARE), state=sample) as service:
+            service.join()
+        with database.opened(sample) as connection:
+            saved = database.read_sensors(connection)["radar"]
+            spans = connection.execute("SELECT start, kind, name, person, end, metres FROM spans").fetchall()
+        zero_s, sizes_mb = min(span[0] for span in spans), []
+        events = [event for event in service.events if not event.alarm]
+        first_day = datetime.combine(date.today() - timedelta(days), datetime.min.time())
+        write(recording.between(0, 40), sample / "clip.parquet")
+        (folder / "clips").mkdir(parents=True)
+        with closing(database.connect(folder)) as connection:
+            retention.set_limits(connection, StateSettings(max_mb=max_mb))
+            for day in range(days):
+                midnight_s = (first_day + timedelta(day)).timestamp()
+                for name in (f"s{number}" for number in range(count)):
+                    with database.transaction(connection):
+                        connection.execute(
+                            "REPLACE INTO sensors VALUES (?, ?)", (name, replace(saved, name=name).to_json())
+                        )
+                        for start_s in midnight_s + np.arange(0, 86_400, 600.0):
+                            shift_s = start_s - zero_s
+                            rows = [(name, a + shift_s, *span, b + shift_s, m) for a, *span, b, m in spans]
+                            connection.executemany("REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+                            for each in events:
+                                connection.execute(
+                                    *database.insert_event(_event(each.type, name, start_s + each.time_s))
+                                )
+                        for at_s in midnight_s + np.linspace(3600, 80_000, alarms_a_day):
+                            clip = Clip(_event("fall", name, at_s), [], 0)
+                            os.link(sample / "clip.parquet", folder / "clips" / clip.name)
+                            facts = {"file": clip.name, "alarm_s": 20, "position": None}
+                            connection.execute(*database.insert_event(clip.event, facts))
+                retention.prune(folder, connection, midnight_s + 86_400)
+                sizes_mb.append(sum(path.stat().st_size for path in folder.rglob("*")) / 1e6)
+            rows = {
+                table: connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+                for table in ("events", "spans")
+            }
+
+        stored, yesterday, started_s = History(folder), date.today() - timedelta(1), time.monotonic()
+        kept_days = len(stored.days())
+        (
+            stored.sensors(),
+            stored.events(yesterday, "s0"),
+            stored.spans(yesterday, "s0"),
+            stored.summary(yesterday, "s0"),
+        )
+        figures = {"sensors": count, "days_kept": kept_days, **rows, "clips": len(stored_clips(folder))}
+        figures |= {
+            "most_mb": round(max(sizes_mb), 1),
+            "open_a_day_s": round(time.monotonic() - started_s, 2),
+        }
+        for key, options in (
+            ("command_summary_s", ["--summary", "--day", "yesterday"]),
+            ("command_alarms_s", ["--alarms"]),
+            ("command_one_sensor_s", ["--json", "--sensor", "s0"]),
+        ):
+            started_s = time.monotonic()
+            command = [sys.executable, "-m", "mmhar", "history", "--state", folder, *options]
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+            figures[key] = round(time.monotonic() - started_s, 2)
+    print(json.dumps(figures))
+
+
+def _event(kind: str, name: str, at_s: float) -> SensorEvent:
+    at = datetime.fromtimestamp(at_s, UTC).isoformat(timespec="milliseconds")
+    return replace(SensorEvent.now(kind, 1, 0, name), at=at)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,9 @@ import pytest
 from encoders import uart_packets
 from live import rig
 
+from mmhar.formats import write
+from mmhar.live.store import writer
+
 
 @pytest.fixture
 def new_port(tmp_path):
@@ -52,6 +55,29 @@ def await_log(caplog):
 @pytest.fixture(scope="session")
 def packets():
     return uart_packets(rig.scene())
+
+
+@pytest.fixture(scope="session")
+def fall_bytes():
+    return b"".join(uart_packets(rig.fall()))
+
+
+@pytest.fixture
+def fall_file(tmp_path):
+    write(rig.fall(), tmp_path / "fall.parquet")
+    return tmp_path / "fall.parquet"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A state folder that does not exist yet."""
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def patient_store(monkeypatch):
+    """However busy the machine is, an alarm is written before it is announced."""
+    monkeypatch.setattr(writer, "PATIENCE_S", rig.DEADLINE_S)
 
 
 @pytest.fixture(scope="session")

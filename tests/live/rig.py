@@ -12,18 +12,20 @@ import threading
 import time
 import tty
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from mmhar import Recognizer
+from mmhar import Recognizer, Recording
 from mmhar.formats.ti_uart.decoder import UartDecoder
-from mmhar.live.service import serve
-from mmhar.live.site import SensorSettings
+from mmhar.live import service
+from mmhar.live.site import SensorSettings, Site
 from mmhar.live.sources.feed import Feed
 from mmhar.live.sources.selection import build_sources
+from mmhar.live.store.store import Store
 from mmhar.recognition.model import load_model
-from mmhar.synthesis import demo_scene
+from mmhar.synthesis import demo_scene, simulate_clip
 
 RATE_HZ = 18.0
 DEADLINE_S = 90.0  # Only a failing test waits this long, but a first run also compiles the kernels.
@@ -42,6 +44,19 @@ def wait_until(condition, deadline_s=DEADLINE_S):
 def scene():
     """Four simulated people, one of whom falls."""
     return demo_scene().recording
+
+
+@cache
+def fall():
+    """One simulated person who falls, and then lies still for some seconds."""
+    clip = simulate_clip(["fall"], np.random.default_rng(1)).recording
+    return Recording.concatenate([clip, replace(stillness(3, clip.times[-1]), mount=clip.mount)])
+
+
+def stillness(seconds, after_s=0.0):
+    """Frames without a point."""
+    count = round(seconds * RATE_HZ)
+    return Recording.from_frames([[]] * count, after_s + np.arange(1, count + 1) / RATE_HZ)
 
 
 def as_triples(events):
@@ -172,25 +187,105 @@ class Mosquitto:
             return True
 
 
+class Relay:
+    """Stands between MQTT clients and a broker.
+
+    `lets_pass(packet)` sees each packet of either side. Once it says no, that connection carries no more.
+    """
+
+    def __init__(self, broker, lets_pass=lambda packet: True):
+        self._broker, self.lets_pass = broker, lets_pass
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self.url = f"mqtt://127.0.0.1:{self._server.getsockname()[1]}"
+        self.links = []  # The client's end and the broker's of each connection.
+        self._blocked = set()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for end in (self._server, *(end for link in self.links for end in link)):
+            hang_up(end)
+            end.close()
+
+    def drop_client_side(self):
+        """As a router that forgets the connection: the client notices, and the broker does not."""
+        self._blocked.add(self.links[-1])
+        hang_up(self.links[-1][0])
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                near = self._server.accept()[0]
+                try:
+                    self.links.append(
+                        link := (near, socket.create_connection(("127.0.0.1", self._broker.port)))
+                    )
+                except OSError:
+                    near.close()
+                    continue
+                for ends in (link, link[::-1]):
+                    threading.Thread(target=self._pump, args=[link, *ends], daemon=True).start()
+
+    def _pump(self, link, source, target):
+        with suppress(OSError), source.makefile("rb") as stream:
+            while len(packet := stream.read(2)) == 2:
+                while packet[-1] & 0x80 and (byte := stream.read(1)):  # The length, seven bits a byte.
+                    packet += byte
+                packet += stream.read(sum((byte & 0x7F) << 7 * n for n, byte in enumerate(packet[1:])))
+                if link in self._blocked or not self.lets_pass(packet):
+                    self._blocked.add(link)
+                else:
+                    target.sendall(packet)
+        if link not in self._blocked:
+            hang_up(target)
+
+
+def hang_up(end):
+    with suppress(OSError):
+        end.shutdown(socket.SHUT_RDWR)
+
+
 def sensor(source, name="radar", **settings):
     return name, SensorSettings(**{"source": str(source), "frame_rate": RATE_HZ} | settings)
 
 
 class Service:
-    """`serve` in a thread, with itself as one of the outputs."""
+    """The service in a thread, with this as its last output. `senders` makes outputs that need the store."""
 
-    def __init__(self, *sensors, outputs=(), patience_s=DEADLINE_S, speed=0, model=None):
+    def __init__(
+        self,
+        *sensors,
+        outputs=(),
+        senders=lambda store: [],
+        patience_s=DEADLINE_S,
+        speed=0,
+        model=None,
+        state=None,
+        site=None,
+    ):
+        site, self._stack = site or Site(), ExitStack()
         self.feed = Feed(build_sources(list(sensors), speed=speed), patience_s)
+        self.store = self._stack.enter_context(Store(state, list(sensors), self.feed.counts, site.state))
+        self.senders, self._outputs = senders(self.store), outputs
+        self.service = service.Service(self.feed, list(sensors), model or load_model(), site, self.store)
         self.states, self.events, self.error = {}, [], None
-        self._thread = threading.Thread(target=self._run, args=[model or load_model(), outputs], daemon=True)
+        self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self):
+        for output in (*self._outputs, *self.senders, self):
+            self.service.add_output(output)
+        for sender in self.senders:
+            sender.on_clear = self.service.clear
+            self._stack.enter_context(sender)
         self._thread.start()
         return self
 
     def __exit__(self, *_):
-        self.feed.stop()
-        self.join()
+        with self._stack:
+            self.feed.stop()
+            self.join()
 
     def join(self):
         wait_until(lambda: not self._thread.is_alive())
@@ -215,9 +310,15 @@ class Service:
     def triples(self, name="radar"):
         return as_triples(event for event in self.events if event.sensor == name)
 
-    def _run(self, model, outputs):
+    def await_event(self, kind):
+        return wait_until(lambda: next((event for event in self.events if event.type == kind), None))
+
+    def alarm_events(self):
+        return [event.type for event in self.events if event.alarm]
+
+    def _run(self):
         try:
-            serve(self.feed, model, [*outputs, self])
+            self.service.run()
         except Exception as error:
             self.error = error
 
@@ -225,12 +326,12 @@ class Service:
 class Command:
     """`mmhar` in a process of its own, with its output in files."""
 
-    def __init__(self, folder, *arguments, env=None, stdout=None):
+    def __init__(self, folder, *arguments, env=None, stdout=None, program=("-m", "mmhar")):
         name = f"{time.monotonic_ns()}"
         self._out, self._err = folder / f".{name}.out", folder / f".{name}.err"
         with ExitStack() as stack:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "mmhar", *map(str, arguments)],
+                [sys.executable, *program, *map(str, arguments)],
                 stdout=stdout or stack.enter_context(self._out.open("wb")),
                 stderr=stack.enter_context(self._err.open("wb")),
                 env=os.environ | (env or {}),

@@ -45,7 +45,7 @@ def test_a_replay_with_a_site_prints_the_events_of_the_file_and_publishes_its_fa
     recognizer = Recognizer(room=Room(exclusion_zones=(Zone((-9, -1.6), (0, 9)),)), confirm_fall_s=2)
     assert triples_in(command.lines) == as_triples(recognizer.run(scene()).events)
     assert triples_in(command.lines) != as_triples(Recognizer().run(scene()).events)
-    falls = [line["id"] for line in command.lines if line["type"] not in ("entered", "left")]
+    falls = [line["id"] for line in command.lines if line["alarm"]]
     assert falls
     wait_until(lambda: [json.loads(text)["id"] for _, text in client.received] == falls)
 
@@ -86,6 +86,30 @@ def test_it_ends_when_its_reader_has_gone(tmp_path, recording):
         os.close(writing_end)
         assert command.end() == 0
     assert "Traceback" not in command.stderr
+
+
+@pytest.mark.parametrize("mishap", ["a full disk", "a reader that has gone"])
+def test_standard_output_that_fails_stops_no_other_output(tmp_path, fall_file, broker, mishap):
+    if mishap == "a full disk":
+        target = os.open("/dev/full", os.O_WRONLY)
+    else:
+        reading_end, target = os.pipe()
+        os.close(reading_end)
+    client = broker.client("mmhar/+/+/event")
+    options = ["--json", "--states", "--speed", 10, "--publish", broker.url]
+    with Command(tmp_path, "live", fall_file, *options, stdout=target) as command:
+        os.close(target)
+        assert command.end() == (2 if mishap == "a full disk" else 0)
+    assert "the other outputs go on" in command.stderr
+    assert json.loads(wait_until(lambda: client.received)[0][1])["event_type"] == "fall"
+
+
+def test_an_output_that_raises_stops_no_other(fall_file, await_log):
+    broken = SimpleNamespace(update=lambda state, events: 1 / 0)
+    with Service(sensor(fall_file), outputs=[broken]) as service:
+        service.join()
+    await_log("the other outputs go on: ZeroDivisionError")
+    assert (service.alarm_events(), service.error) == (["fall"], None)
 
 
 @pytest.mark.parametrize(

@@ -2,60 +2,35 @@ import json
 import re
 import threading
 from collections import Counter
+from dataclasses import replace
 
-import jinja2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from live.rig import Service, free_port, sensor, wait_until
+from live.dashboard import LABELS, await_entities, entities, events_seen, publisher
+from live.rig import Relay, Service, free_port, hang_up, sensor, wait_until
 
 from mmhar import Presence
-from mmhar.live.outputs import home_assistant
+from mmhar.live.outputs import discovery
 from mmhar.live.outputs.discovery import MAX_SEATS, seat_people
-from mmhar.live.outputs.home_assistant import HomeAssistant
-from mmhar.live.service import SensorEvent, SensorState
-from mmhar.live.site import PublishSettings, SensorSettings
+from mmhar.live.site import SensorSettings
 from mmhar.live.sources.channel import Channel
-
-LABELS = ("walk", "fall", "lying", "{{ 1 + 1 }} <b>")
-
-
-def publisher(url, settle_s=0.0, counts=None):
-    return HomeAssistant(
-        PublishSettings(url=url, name="home"),
-        LABELS,
-        "run",
-        Counter() if counts is None else counts,
-        settle_s,
-    )
+from mmhar.live.states import SensorAlarm, SensorEvent, SensorState
+from mmhar.live.store import outbox
+from mmhar.live.store.store import Store
 
 
-def state(*activities, name="hall", status="available"):
+def state(*activities, name="hall", status="available", **settings):
+    """Everyone stands at (0, 2), and whoever lies has fallen."""
     people = tuple(Presence(n, 0, 2, 1, each, 0.9, each == "lying") for n, each in enumerate(activities, 1))
-    channel = Channel(name, SensorSettings(), 5.0, threading.Event())
-    return SensorState(channel, status, "", 1.0, people if status == "available" else None)
+    alarms = tuple(SensorAlarm("id", "fall", name, name, each.id, "") for each in people if each.down)
+    channel = Channel(name, SensorSettings(**settings), 5.0, threading.Event())
+    return SensorState(channel, status, "", 1.0, people if status == "available" else None, alarms=alarms)
 
 
-def entities(client):
-    """What Home Assistant would show, from the newest message on each topic."""
-    newest = dict(client.received)
-    shown = {}
-    for config in (json.loads(text) for topic, text in newest.items() if topic.endswith("/config")):
-        for key, entity in config["components"].items():
-            if any(newest.get(each["topic"]) != "online" for each in entity["availability"]):
-                shown[key] = "unavailable"
-            elif "value_template" in entity:
-                value_json = json.loads(newest.get(entity["state_topic"], "{}"))
-                shown[key] = jinja2.Template(entity["value_template"]).render(value_json=value_json)
-    return shown
-
-
-def events_seen(client):
-    return [json.loads(text) for topic, text in client.received if topic.endswith("/event")]
-
-
-def await_entities(client, **wanted):
-    wait_until(lambda: wanted.items() <= entities(client).items())
+def components(client):
+    configs = [text for topic, text in client.received if topic.endswith("/config")]
+    return json.loads(configs[-1])["components"] if configs else {}
 
 
 def test_entities_follow_the_room(broker):
@@ -87,8 +62,13 @@ def test_discovery_has_what_home_assistant_requires_and_is_repeated_at_its_birth
     assert config.keys() == {"device", "origin", "components"}
     assert config["device"]["identifiers"]
     assert len({each["unique_id"] for each in components.values()}) == len(components)
-    assert {each["platform"] for each in components.values()} == {"binary_sensor", "sensor", "event"}
-    assert components["fall"]["event_types"] == ["fall", "fall_confirmed", "recovered"]
+    assert {each["platform"] for each in components.values()} == {
+        "binary_sensor",
+        "sensor",
+        "event",
+        "button",
+    }
+    assert components["fall"]["event_types"] == ["fall", "fall_confirmed", "recovered", "on_floor", "cleared"]
     assert components["person_1"]["options"] == [*LABELS, "unknown", "absent"]
 
 
@@ -101,9 +81,11 @@ def test_odd_sensor_ids_stay_in_one_level_of_a_topic(broker):
         wait_until(lambda: len(events_seen(client)) == len(names))
     assert [event["sensor"] for event in events_seen(client)] == names
     topics = {topic for topic, _ in client.received}
-    plain = r"mmhar/home/[\w-]+(/state|/event|/availability)?|homeassistant/device/[\w-]+/config"
+    plain = (
+        r"mmhar/home/[\w-]+(/state|/event|/(person_down_)?availability)?|homeassistant/device/[\w-]+/config"
+    )
     assert all(re.fullmatch(plain, topic, re.ASCII) for topic in topics)
-    assert len(topics) == 4 * len(names) + 1
+    assert len(topics) == 5 * len(names) + 1
 
 
 def test_falls_raised_while_the_broker_is_down_wait_for_home_assistant(broker, await_log):
@@ -127,7 +109,7 @@ def test_falls_raised_while_the_broker_is_down_wait_for_home_assistant(broker, a
 
 
 def test_a_fall_seen_by_a_radar_during_a_broker_restart_is_delivered(broker, port, packets, await_log):
-    with publisher(broker.url, settle_s=600) as output, Service(sensor(port), outputs=[output]) as service:
+    with Service(sensor(port), senders=lambda store: [publisher(broker.url, store, 600)]) as service:
         await_log("publishing to")
         broker.stop()
         port.await_reader()
@@ -136,15 +118,104 @@ def test_a_fall_seen_by_a_radar_during_a_broker_restart_is_delivered(broker, por
         broker.start()
         await_log("publishing to", times=2)
         client = broker.client("#")
-        output._hold_until_s = 0.0  # As when the time to settle has passed.
+        service.senders[0]._hold_until_s = 0.0  # As when the time to settle has passed.
         wait_until(lambda: events_seen(client))
     assert (events_seen(client)[0]["id"], events_seen(client)[0]["person"]) == (fall.id, fall.person)
 
 
+def test_person_down_outlasts_its_sensor_and_is_never_off_when_falls_cannot_be_seen(broker):
+    client = broker.client("#")
+    with publisher(broker.url) as output:
+        output.update(state("lying", status="unavailable"), [])
+        await_entities(client, person_down="ON", occupancy="unavailable")
+        output.update(replace(state("walk"), sees_falls=False), [])
+        await_entities(client, person_down="unavailable", occupancy="ON")
+    shown = {entities(client.received[:count]).get("person_down") for count in range(len(client.received))}
+    assert "OFF" not in shown
+
+
+def test_the_will_of_a_dropped_connection_does_not_leave_it_offline(broker, await_log):
+    client = broker.client("#")
+    with Relay(broker) as relay, publisher(relay.url) as output:
+        output.update(state("walk"), [])
+        await_entities(client, person_down="OFF")
+        relay.drop_client_side()
+        await_log("publishing to", times=2)
+        wait_until(lambda: relay.links[0][1].recv(1) == b"")  # The broker knows it for the same client.
+        hang_up(relay.links[0][1])
+        output.update(state("lying"), [])
+        await_entities(client, person_down="ON")
+
+
+def test_online_is_repeated(broker, monkeypatch):
+    with publisher(broker.url) as output:
+        client = broker.client(output.topics.service)
+        wait_until(lambda: client.received)
+        monkeypatch.setattr(discovery, "HEARTBEAT_S", 1e9)
+        client.publish(output.topics.service, "offline", retain=True)
+        wait_until(lambda: [text for _, text in client.received[-2:]] == ["offline", "online"])
+        monkeypatch.setattr(discovery, "HEARTBEAT_S", 0.05)
+        wait_until(lambda: [text for _, text in client.received[-3:]] == ["online"] * 3)
+
+
+def test_a_restart_keeps_further_people_and_removes_a_zone_that_is_gone(broker):
+    client = broker.client("#")
+    with publisher(broker.url) as output:
+        output.update(state(*["walk"] * 6, zones=[{"name": "door", "x": [-1, 1], "y": [1, 3]}]), [])
+        await_entities(client, person_6="walk", zone_door="ON")
+    with publisher(broker.url) as output:
+        output.update(state("walk"), [])
+        wait_until(lambda: components(client).get("zone_door") == {"platform": "binary_sensor"})
+        await_entities(client, person_1="walk", person_5="absent", person_6="absent")
+
+
+def test_zones_and_care_alarms_are_entities_and_names_stay_out_of_templates(broker):
+    names = ["get", "') }}{{ 7 * 7"]
+    settings = {
+        "zones": [
+            {"name": names[0], "x": [-1, 1], "y": [1, 3]},
+            {"name": names[1], "x": [1, 2], "y": [1, 3]},
+        ],
+        "rest_zones": [{"name": "bed", "x": [2, 3], "y": [1, 3]}],
+        "out_of_bed": {"between": ["22:00", "06:00"]},
+    }
+    event = SensorEvent.now("out_of_bed", None, 1.0, "hall")
+    alarm = SensorAlarm(event.id, event.type, "hall", "hall", None, event.at)
+    client = broker.client("#")
+    with publisher(broker.url) as output:
+        output.update(replace(state("walk", **settings), alarms=(alarm,)), [event])
+        await_entities(client, zone_get="ON", zone_bed="OFF", out_of_bed="ON", person_down="OFF")
+        assert [text for key, text in entities(client.received).items() if "7_7" in key] == ["OFF"]
+        assert wait_until(lambda: events_seen(client, "care"))[0]["event_type"] == "out_of_bed"
+        output.update(state(status="unavailable", **settings), [])
+        await_entities(client, zone_get="unavailable", out_of_bed="unavailable")
+    assert (events_seen(client), "no_movement" in components(client)) == ([], False)
+
+
+def test_the_button_clears_and_a_press_that_the_broker_kept_does_not(broker, port, fall_bytes):
+    client = broker.client("#")
+    client.publish("mmhar/home/radar/clear", "PRESS", qos=1, retain=True).wait_for_publish()
+    relay = Relay(broker)
+    with relay, Service(sensor(port), senders=lambda store: [publisher(relay.url, store)]) as service:
+        port.await_reader()
+        port.write(fall_bytes)
+        wait_until(lambda: events_seen(client))
+        presses = []
+        relay.lets_pass = lambda packet: not (packet.endswith(b"PRESS") and presses.append(packet))
+        relay.drop_client_side()
+        wait_until(lambda: presses)
+        port.unplug()
+        await_entities(client, occupancy="unavailable")
+        assert service.alarm_events() == ["fall"]
+        client.publish(components(client)["clear"]["command_topic"], "PRESS")
+        wait_until(lambda: events_seen(client)[-1]["event_type"] == "cleared")
+        await_entities(client, person_down="unavailable")
+
+
 def test_waiting_events_are_bounded_and_losses_counted(monkeypatch):
-    monkeypatch.setattr(home_assistant, "MAX_WAITING_EVENTS", 3)
+    monkeypatch.setattr(outbox, "MAX_WAITING_EVENTS", 3)
     counts = Counter()
-    with publisher(f"mqtt://127.0.0.1:{free_port()}", counts=counts) as output:
+    with Store(None, [], counts) as store, publisher(f"mqtt://127.0.0.1:{free_port()}", store) as output:
         output.update(state(), [SensorEvent.now("fall", person, 1.0, "hall") for person in range(1, 6)])
         assert counts["undelivered events"] == 2
     assert counts["undelivered events"] == 5

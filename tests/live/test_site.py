@@ -74,6 +74,13 @@ def test_the_choice_of_sensor_is_never_guessed(site_of, name):
         ("url = hunter2", "is not TOML"),
         ("\udcff", "is not TOML"),
         pytest.param("a = " + "[" * 5000, "is not TOML", id="deep"),
+        pytest.param("a = " + "{a = " * 5000, "nested too deeply", id="deep tables"),
+        pytest.param("a . 'b'." * 100_000 + "a = 1", "nested over 32 deep", id="deep key"),
+        ("[sensors.a]\nzones = [{x = [0, 1], y = [0, 1]}]", "needs a name"),
+        ("[sensors.a]\nout_of_bed = {between = ['22:00', '06:00']}", "needs the bed"),
+        ("[sensors.a]\nout_of_bed = {between = [22, 6]}", "write times of day"),
+        ("[sensors.a]\nout_of_bed = {between = ['22:00Z', '06:00Z']}", "without a time zone"),
+        ("[state]\nmax_mb = 0", "state.max_mb"),
         pytest.param("#" * 1_000_001, "at most", id="long"),
     ],
 )

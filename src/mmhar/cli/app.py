@@ -6,11 +6,13 @@ import typer
 
 from mmhar.cli import (
     benchmark,
+    clear,
     compose,
     convert,
     datasets,
     demo,
     evaluate,
+    history,
     info,
     live,
     recognize,
@@ -35,6 +37,8 @@ for command in (
     recognize.recognize,
     view.view,
     live.live,
+    clear.clear,
+    history.history,
     record.record,
     train.train,
     evaluate.evaluate,

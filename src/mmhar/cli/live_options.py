@@ -1,4 +1,4 @@
-"""The options that `live`, `record` and `view` share."""
+"""The options that `live`, `record`, `view`, `clear` and `history` share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +27,23 @@ ModelFile = Annotated[
 ]
 ViewerPort = Annotated[
     int,
-    typer.Option("--port", min=0, max=65000, help="The viewer's port on 127.0.0.1, or the next one free."),
+    typer.Option("--port", min=0, max=65000, help="The pages' port, or the next one free."),
+]
+ViewerHost = Annotated[
+    str,
+    typer.Option(
+        "--host",
+        metavar="ADDRESS",
+        help="Where the pages listen. 0.0.0.0 opens them to your network, and needs MMHAR_VIEW_PASSWORD.",
+    ),
+]
+StateFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--state",
+        metavar="FOLDER",
+        help="Where alarms, history and clips are kept; by default the user's own state folder.",
+    ),
 ]
 Speed = Annotated[
     float, typer.Option("--speed", min=0, max=1e6, help="A recording's pace: 1 is its own, 0 is flat out.")

@@ -21,6 +21,13 @@ def open_site(path: Path | None) -> Site:
     return load_site(path) if path else Site()
 
 
+def state_folder(given: Path | None, site: Site) -> Path:
+    """The folder that `--state` or the site file names, or else the user's own."""
+    from mmhar.live.store.database import default_folder
+
+    return given or (Path(site.state.folder) if site.state.folder else default_folder())
+
+
 def plan_sensors(
     site: Site,
     sources: list[str] | None,

@@ -24,12 +24,13 @@ class BrokerLink(ABC):
     """All hooks run in the thread of `stay_connected`.
 
     Each attempt has a new client. Paho's own reconnection would resend at once what was not acknowledged,
-    before the receivers have subscribed again.
+    before the receivers have subscribed again. A `will` needs a `client_id`: the broker then ends the old
+    connection when the new one comes, and does not publish its will later, when it has timed out.
     """
 
-    def __init__(self, broker: Broker, will: tuple[str, str] | None = None) -> None:
+    def __init__(self, broker: Broker, will: tuple[str, str] | None = None, client_id: str = "") -> None:
         self.broker = broker
-        self._will = will
+        self._will, self._client_id = will, client_id
         self._refusal = ""
         try:
             self._tls = ssl.create_default_context(cafile=broker.ca_file) if broker.tls else None
@@ -86,7 +87,7 @@ class BrokerLink(ABC):
             client.disconnect()
 
     def _new_client(self) -> Client:
-        client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
+        client = Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
         if self.broker.user:
             client.username_pw_set(self.broker.user, self.broker.password)
         if self._tls:

@@ -7,23 +7,29 @@ import queue
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from typing import Any, Self
 
 from mmhar.live.names import printable
-from mmhar.live.service import SensorEvent, SensorState
+from mmhar.live.states import SensorEvent, SensorState
 
 MAX_WAITING_LINES = 10_000
 _DRAIN_S = 3.0
 
 
 class LineWriter:
-    """Writes from a thread of its own; use it in a `with` block."""
+    """Writes from a thread of its own; use it in a `with` block.
+
+    A line that cannot be written is counted, and the next is tried. `on_failure` hears of the first.
+    """
 
     def __init__(
-        self, write: Callable[[str], None], counts: Counter[str], on_broken: Callable[[], None] | None = None
+        self,
+        write: Callable[[str], None],
+        counts: Counter[str],
+        on_failure: Callable[[OSError], None] | None = None,
     ) -> None:
-        self._write, self._counts, self._on_broken = write, counts, on_broken
+        self.failure: OSError | None = None
+        self._write, self._counts, self._on_failure = write, counts, on_failure
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -47,12 +53,15 @@ class LineWriter:
             self._counts["unwritten lines"] += 1
 
     def _run(self) -> None:
-        try:
-            while (line := self._lines.get()) is not None:
+        while (line := self._lines.get()) is not None:
+            try:
                 self._write(line)
-        except OSError:
-            if self._on_broken:
-                self._on_broken()
+            except OSError as error:
+                self._counts["unwritten lines"] += 1
+                if self.failure is None:
+                    self.failure = error
+                    if self._on_failure:
+                        self._on_failure(error)
 
 
 def write_line(descriptor: int, line: str) -> None:
@@ -64,20 +73,20 @@ def write_line(descriptor: int, line: str) -> None:
 
 def describe_event(event: SensorEvent) -> str:
     """As in "2027-01-02 10:00:00  hall: person 2 fall confirmed", in local time."""
-    at = datetime.fromisoformat(event.at).astimezone()
     who = "" if event.person is None else f"person {event.person} "
-    return f"{at:%Y-%m-%d %H:%M:%S}  {printable(event.sensor)}: {who}{event.type.replace('_', ' ')}"
+    what = "alarm cleared" if event.type == "cleared" else who + event.type.replace("_", " ")
+    return f"{event.moment:%Y-%m-%d %H:%M:%S}  {printable(event.sensor)}: {what}"
 
 
 class TextLines:
-    """An output: a line for each event of a person. The log tells of the sensors themselves."""
+    """An output: a line for each event, but for a sensor's coming and going, of which the log tells."""
 
     def __init__(self, put: Callable[[str], None]) -> None:
         self._put = put
 
     def update(self, state: SensorState, events: Sequence[SensorEvent]) -> None:
         for event in events:
-            if event.person is not None:
+            if event.type not in ("available", "unavailable"):
                 self._put(describe_event(event))
 
 

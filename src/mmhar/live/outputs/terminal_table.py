@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from mmhar.live.names import printable
-from mmhar.live.service import SensorEvent, SensorState
+from mmhar.live.states import SensorEvent, SensorState
 
 _ALARM = "bold white on red"
 
@@ -40,12 +41,17 @@ class LiveTable:
 
 
 def _urgency(state: SensorState) -> tuple[bool, bool, str]:
-    return not any(person.down for person in state.people or ()), state.status != "unavailable", state.name
+    return not state.alarms, state.status != "unavailable", state.name
 
 
 def _add_rows(table: Table, state: SensorState) -> None:
     name = Text(printable(state.name))
     notes = Text(printable("; ".join(filter(None, [state.note, describe_losses(state.channel.counts)]))))
+    for alarm in state.alarms:
+        since = f"since {datetime.fromisoformat(alarm.at).astimezone():%a %H:%M:%S}"
+        table.add_row(
+            name, Text("ALARM", _ALARM), str(alarm.person or ""), Text(alarm.words, _ALARM), "", since
+        )
     if state.people is None:
         table.add_row(name, Text(state.status, "yellow"), "?", "", "", notes)
         return

@@ -47,3 +47,11 @@ def list_take(folder: Path, row: Row) -> None:
     """Add a row to the manifest, in place of any for the same file."""
     rows = [each for each in existing_rows(folder) if each.path != row.path]
     write_manifest(folder, [*rows, row])
+
+
+def unlist_take(folder: Path, path: Path) -> None:
+    """Take a file's rows out of the manifest, and with the last of them the manifest itself."""
+    if rows := [each for each in existing_rows(folder) if each.path != path]:
+        write_manifest(folder, rows)
+    else:
+        (folder / MANIFEST).unlink(missing_ok=True)

@@ -26,7 +26,8 @@ class Channel:
     """A source calls `put`, `fail` and `explain`; the consumer calls `take` and `review`."""
 
     def __init__(self, name: str, settings: SensorSettings, patience_s: float, wake: threading.Event) -> None:
-        self.name, self.settings, self.patience_s = name, settings, patience_s
+        self.name, self.patience_s = name, patience_s
+        self.configure(settings)
         self.mount: Mount | None = settings.known_mount
         self.counts: Counter[str] = Counter()
         self.clock: LiveClock | None = None  # Without one, frames keep the times that they come with.
@@ -46,6 +47,10 @@ class Channel:
         self._has_seen_points = False
         self._has_fresh_frames = False  # Since it was last unavailable.
         self._is_new = True
+
+    def configure(self, settings: SensorSettings) -> None:
+        """Take these settings' zones and room. The mount and the source stay as they were at the start."""
+        self.settings, self.room, self.room_name = settings, settings.room, settings.room_name or self.name
 
     def put(self, arrival: Arrival) -> None:
         self.put_undecoded(arrival, arrival.piece.frame_count, len(arrival.piece.points))

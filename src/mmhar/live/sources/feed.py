@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 from mmhar.errors import InputError
@@ -32,7 +32,10 @@ class Feed:
         self.channels: tuple[Channel, ...] = ()
         self.counts: Counter[str] = Counter()  # What was dropped before it could be put down to a sensor.
         self.stopping = threading.Event()
+        self.on_turn: Callable[[], None] = lambda: None  # Called about ten times a second, by the consumer.
+        self.is_needed = False  # Whether to go on although no source can be opened.
         self._sources = sources
+        self._expected: dict[str, Channel] = {}
         self._stop_asked = False
         self._wake = threading.Event()
         self._lock = threading.Lock()
@@ -41,6 +44,8 @@ class Feed:
     def open(self, name: str, settings: SensorSettings) -> Channel | None:
         """A channel for one more sensor, or None if there are too many."""
         with self._lock:
+            if name in self._expected:
+                return self._expected.pop(name)
             if len(self.channels) >= MAX_SENSORS:
                 return None
             taken = {channel.name for channel in self.channels}
@@ -48,6 +53,12 @@ class Feed:
             unique = next(each for each in names if each not in taken)
             channel = Channel(unique, settings, self.patience_s, self._wake)
             self.channels += (channel,)
+        return channel
+
+    def expect(self, name: str, settings: SensorSettings) -> Channel | None:
+        """A sensor's channel ahead of its source's `open`, so that it is silent if that never comes."""
+        if channel := self.open(name, settings):
+            self._expected[name] = channel
         return channel
 
     def failed_to_start(self, source: Source, reason: str) -> None:
@@ -60,7 +71,13 @@ class Feed:
 
     @property
     def has_failed(self) -> bool:
+        """Whether no source could be opened."""
         return len(self._failed_starts) == len(self._sources)
+
+    @property
+    def is_stop_asked(self) -> bool:
+        """Whether `stop` was called."""
+        return self._stop_asked
 
     def stop(self) -> None:
         """End the iteration soon. It takes no lock, so a signal handler may call it."""
@@ -75,10 +92,12 @@ class Feed:
             while not self._stop_asked and any(thread.is_alive() for thread in threads):
                 self._wake.wait(_REVIEW_S)
                 self._wake.clear()
-                self._check_starts()
+                if not self.is_needed:
+                    self._check_starts()
                 now_s, busy = time.monotonic(), [each for each in self.channels if each.has_queue]
                 if is_review_due := now_s - reviewed_s >= _REVIEW_S:
                     reviewed_s = now_s
+                    self.on_turn()
                 for channel in self.channels if is_review_due else busy:
                     piece = _take(channel, now_s)
                     if channel.review(now_s) or piece is not None:
@@ -91,7 +110,8 @@ class Feed:
             deadline_s = time.monotonic() + _STOP_S
             for thread in threads:
                 thread.join(max(0.0, deadline_s - time.monotonic()))
-        self._check_starts()
+        if not (self.is_needed and self._stop_asked):
+            self._check_starts()
         for channel in self.channels:
             if (piece := _take(channel, float("inf"))) is not None:
                 channel.review(channel.arrived_s)

@@ -1,0 +1,1 @@
+"""What the service keeps track of for each sensor and room: people, alarms, the bed and movement."""
