@@ -23,6 +23,7 @@ def view(
     corrections: Annotated[
         Path, typer.Option(metavar="FOLDER", help="The data set that corrected labels are added to.")
     ] = Path("corrections"),
+    host: shared.ViewerHost = "127.0.0.1",
     port: shared.ViewerPort = 8080,
     columns: Columns = None,
     frame_rate: FrameRate = None,
@@ -33,10 +34,12 @@ def view(
     from mmhar.cli.running import open_site, stop_on_signals
     from mmhar.formats import read
     from mmhar.recognition.recognizer import Recognizer
-    from mmhar.views.web.viewer import Player
-    from mmhar.views.web.viewer_review import Review
-    from mmhar.views.web.viewer_server import PrivateServer
+    from mmhar.views.web.playback.labels import LabelStore
+    from mmhar.views.web.playback.page import add_recording_page
+    from mmhar.views.web.playback.review import Review
+    from mmhar.views.web.server import PageServer
 
+    server = PageServer(host, port)
     site, options = open_site(site_file), read_options(columns, frame_rate, axes, mount)
     room, site_mount, confirm_fall_s = site.for_recording(sensor)
     recording = read(path, replace(options, mount=options.mount or site_mount))
@@ -46,14 +49,12 @@ def view(
         say(note)
     recognizer = Recognizer(model_file or site.model_path, room, confirm_fall_s)
     with say_if_compiling():
-        review = Review(recording, recognizer, str(path.resolve()))
+        review = Review(recording, recognizer, room, recording.started)
+    source = path.resolve()
+    add_recording_page(source.name, review, LabelStore(review, source, corrections, recognizer.model.labels))
 
     stop = threading.Event()
     stop_on_signals(stop.set)
-    server = PrivateServer(path.resolve().name, port)
-    try:
-        player = Player(server, review, room, corrections)
+    with server:
         say(f"the viewer is at {server.url}; Ctrl-C stops it")
-        player.play(stop)
-    finally:
-        server.stop()
+        stop.wait()

@@ -11,15 +11,15 @@ from http import HTTPStatus
 from ipaddress import ip_address
 from urllib.parse import parse_qs
 
-from mmhar.errors import InputError
-from mmhar.views.markup import render
-
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.sessions import SessionMiddleware
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+
+from mmhar.errors import InputError
+from mmhar.views.markup import render
 
 PASSWORD_ENV = "MMHAR_VIEW_PASSWORD"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")

@@ -8,12 +8,12 @@ import threading
 import time
 from typing import Self
 
-from mmhar.errors import InputError
-from mmhar.views.web.access import guarded, password_for
-
 import uvicorn
 from fastapi import FastAPI, Response
 from nicegui import app, ui
+
+from mmhar.errors import InputError
+from mmhar.views.web.access import guarded, password_for
 
 _PORTS_TRIED = 100
 _RECONNECT_S = 10.0  # A page that is away for longer starts afresh.

@@ -22,7 +22,7 @@ _editing = threading.Lock()
 
 
 def change_zone(path: Path, table: str, old: KeyedZone | None, new: KeyedZone | None) -> None:
-    """Put `new` in the place of `old` in `[sensors.table]`. Without `old` it adds; without `new` it removes."""
+    """Put `new` in the place of `old` in `[sensors.table]`. Either may be None, to add or to remove."""
     with _editing:
         zones = zones_of(load_site(path).sensor(table).room)
         if old and old not in zones:

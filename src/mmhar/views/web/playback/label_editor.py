@@ -19,7 +19,7 @@ _LOOK_S = 0.5
 
 
 class LabelEditor:
-    """Adds itself to a player. What it says is saved always follows from comparing the form with the store."""
+    """Adds itself to a player. It says "Saved" only while the form equals a stored label."""
 
     def __init__(self, player: Player, store: LabelStore) -> None:
         self._player, self._store = player, store
