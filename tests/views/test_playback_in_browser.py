@@ -5,6 +5,7 @@ import signal
 import socket
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from live.rig import Command, scene
 from playwright.sync_api import expect
@@ -25,8 +26,9 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def result(folder):
     """Of 75 minutes in which people come and go, and one falls near the end."""
-    visits = [scene().between(0, 6), *(scene().between(0, 6).frames(0, 100) for _ in range(3)), scene()]
-    parts = [replace(each, times=each.times + 1120 * n) for n, each in enumerate(visits)]
+    start = scene().between(0, 6)
+    visits = [replace(start, points=np.add(start.points, (0, 1 + n % 3, 0, 0, 0))) for n in range(8)]
+    parts = [replace(each, times=each.times + 560 * n) for n, each in enumerate([*visits, scene()])]
     write(recording := Recording.concatenate(parts), folder / "long.parquet")
     result = Recognizer().run(recording)
     assert len(result.people) > 8

@@ -63,6 +63,8 @@ def test_zones_are_added_changed_and_removed_and_all_else_stays(site, layout, st
         assert vars(after.sensors["bed room"].room) == expected
         assert (after.sensors["hall"], after.confirm_fall_s) == (before.sensors["hall"], 20)
         assert comments(site) == said
+        assert TAIL in site.read_text()
+        assert re.search(r"# Hung.\s+\[", site.read_text()) or layout != "a table below"
     text = site.read_bytes().decode()
     assert text.startswith(start + "# Gran")
     assert text.count("\n") == text.count(line_end)
@@ -82,9 +84,19 @@ def test_a_change_that_cannot_be_made_leaves_the_file_as_it_was(site):
     before = site.read_bytes()
     for old, new, cause in [
         (SOFA, None, "has been changed"),
-        (None, ("zones", SOFA[1]), "name"),
+        (None, ("zones", Zone((0, 1), (0, 1))), "name"),
         (None, ("bounds", SOFA[1]), "bounds already"),
     ]:
         with pytest.raises(InputError, match=cause):
             change_zone(site, "hall", old, new)
     assert (site.read_bytes(), list(site.parent.iterdir())) == (before, [site])
+
+
+def test_bounds_in_a_table_of_their_own_can_be_changed_and_removed(site):
+    own = '\n[sensors."bed room".bounds]\nx = [-3, 3]  # Wide.\ny = [0, 5]\n'
+    site.write_text(HEAD + TABLE + own + TAIL)
+    old, new = (("bounds", Zone((-3, 3), (0, far))) for far in (5, 6))
+    change_zone(site, "bed room", old, new)
+    assert site.read_text() == HEAD + TABLE + own.replace("5", "6") + TAIL
+    change_zone(site, "bed room", new, None)
+    assert site.read_text() == HEAD + TABLE + "\n" + TAIL

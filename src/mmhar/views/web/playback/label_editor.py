@@ -154,9 +154,7 @@ class LabelEditor:
                     with box("grow"):
                         ui.label(printable(f"Person {label.person}: {label.activity}"))
                         subject = printable(label.subject) or "no subject"
-                        about = (
-                            f"{text(label.start_s)} to {text(label.end_s)} · {subject}"
-                        )
+                        about = f"{text(label.start_s)} to {text(label.end_s)} · {subject}"
                         ui.label(about).classes("quiet small")
                     remove = partial(self._store.remove, label)
                     icon_button("edit", "Edit", partial(self._edit, label))
