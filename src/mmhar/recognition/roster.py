@@ -169,6 +169,9 @@ class Roster:
             incident.watch.step(points)
             self.alarms.follow(incident)
             stay, body = self.stays[incident.person], incident.watch.body
+            if self._keep_history and incident.alarm and not incident.watch.is_stirring:
+                span = self._clock.real(end_of(step - 1)), self._clock.real(time)
+                stay.hide(*span, may_begin=incident.watch.has_visitor_within(_CARRIED_M, body.x, body.y))
             if incident.watch.has_risen:
                 self._get_up(incident, step, time)
             elif stay.track is not None:

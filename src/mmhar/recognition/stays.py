@@ -32,6 +32,15 @@ class Stay:
     end_s: float = -math.inf  # ...and this if they were there after their last.
     leaves_s: float = math.inf  # When they are let go, unless a track or an alarm shows them by then.
     was_down: bool = False
+    hidden: list[tuple[float, float]] = field(default_factory=list)  # When their track showed a visitor.
+
+    def hide(self, start_s: float, end_s: float, may_begin: bool) -> None:
+        """Say that they lay hidden for this step. Unless it `may_begin` here, that only goes on."""
+        if self.hidden and self.hidden[-1][1] == start_s:
+            self.hidden[-1] = self.hidden[-1][0], end_s
+        elif may_begin:
+            self.hidden.append((start_s, end_s))
+            self.was_down = True
 
     def summary(self, tracks: dict[int, Person]) -> Person:
         """The whole stay, from the summaries of all tracks."""
@@ -42,14 +51,16 @@ class Stay:
         ]
         start_s = min([self.start_s, *(start for start, _ in cuts)])
         end_s = max([self.end_s, start_s, *(end for _, end in cuts)])
-        if len(wholes) == 1 and cuts[0] == (start_s, end_s) == (wholes[0].start_s, wholes[0].end_s):
+        is_whole = [(whole.start_s, whole.end_s) for whole in wholes] == cuts == [(start_s, end_s)]
+        if is_whole and not self.hidden:
             return replace(wholes[0], id=self.person)
         seen, paths = [], [np.empty((0, 4), np.float32)]
-        for whole, (start, end) in zip(wholes, cuts, strict=True):
-            seen += [
-                replace(s, start_s=max(s.start_s, start), end_s=min(s.end_s, end)) for s in whole.segments
-            ]
-            paths.append(whole.path[(whole.path[:, 0] >= start) & (whole.path[:, 0] < end)])
+        for whole, cut in zip(wholes, cuts, strict=True):
+            for start, end in self._visible(*cut):
+                seen += [
+                    replace(s, start_s=max(s.start_s, start), end_s=min(s.end_s, end)) for s in whole.segments
+                ]
+                paths.append(whole.path[(whole.path[:, 0] >= start) & (whole.path[:, 0] < end)])
         segments = self._joined(seen, start_s, end_s)
         path = np.concatenate(paths)
         if not len(path):
@@ -59,6 +70,10 @@ class Stay:
         verdict = (own[0].activity, own[0].confidence) if own else _main_activity(segments)
         movement = sum(whole.movement for whole in own)
         return Person(self.person, x, y, start_s, end_s, *verdict, tuple(segments), movement, path)
+
+    def _visible(self, start_s: float, end_s: float) -> list[tuple[float, float]]:
+        edges = np.clip([start_s, *np.ravel(self.hidden), end_s], start_s, end_s).tolist()
+        return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
 
     def _joined(self, seen: list[Segment], start_s: float, end_s: float) -> list[Segment]:
         """Segments with no holes between them, and none like its neighbour."""

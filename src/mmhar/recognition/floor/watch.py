@@ -189,7 +189,7 @@ class Watch:
     def _share_out(self, points: Array) -> list[Array]:
         """Which points are the body's, which each visitor's, and which nobody's."""
         costs = np.array([_distances(points, one) for one in (self.body, *self.visitors)])
-        reach_m = SETTINGS.reach_m if self._is_stirring else SETTINGS.body_m
+        reach_m = SETTINGS.reach_m if self.is_stirring else SETTINGS.body_m
         costs[0, (costs[0] > reach_m) | self._is_crowded] = np.inf
         is_low = points[:, Z] < self._halfway
         for cost, visitor in zip(costs[1:], self.visitors, strict=True):
@@ -201,7 +201,7 @@ class Watch:
                 cost[is_low] = np.inf  # Nobody gets low without moving first.
             if (
                 not visitor.is_visitor
-                and self._is_stirring
+                and self.is_stirring
                 and visitor.distance_m(self.body.x, self.body.y) < SETTINGS.crowded_m
             ):
                 cost += SETTINGS.reach_m  # It may be the body's own head, so it gets only what is left.
@@ -217,10 +217,10 @@ class Watch:
         is_shallow = self.upright - self.lying < SETTINGS.shallow_m
         if is_shallow or sighting.top < max(self._halfway, body.top + SETTINGS.stirring_m):
             self.stirring_s += seen * STEP_S
-        elif not self._is_stirring:
+        elif not self.is_stirring:
             self.stirring_s = max(self.stirring_s - seen * STEP_S, 0.0)
             return 0.0
-        if self._is_stirring:
+        if self.is_stirring:
             sighting.top = min(max(sighting.top, body.top - SETTINGS.leap_m), body.top + SETTINGS.leap_m)
             body.approach(sighting, SETTINGS.gain * seen)
             self.lying += SETTINGS.lying_gain * seen * min(body.top - self.lying, 0.0)
@@ -282,7 +282,8 @@ class Watch:
         return self.has_visitor_within(SETTINGS.crowded_m, self.body.x, self.body.y)
 
     @property
-    def _is_stirring(self) -> bool:
+    def is_stirring(self) -> bool:
+        """Whether the one on the floor has just been seen to move."""
         return self.stirring_s >= SETTINGS.stirring_s
 
     @property
