@@ -1,4 +1,5 @@
 import json
+import math
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -20,7 +21,10 @@ STORED = Path(__file__).parent / "stored"
 def simulated_cast(seed):
     rng = np.random.default_rng(seed)
     clips = [simulate_clip([action], rng).recording for action in ("fall", "walk", "sit_down")]
-    return Cast(clips[0], *map(cut_actor, clips), rng)
+    cast = Cast(clips[0], *map(cut_actor, clips), rng)
+    while math.dist(*cast.stretch()[2:]) < 2:  # A step or two is not walking on.
+        cast = replace(cast, walker=cut_actor(simulate_clip(["walk"], rng).recording))
+    return cast
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +143,7 @@ def test_stray_points_at_every_height_never_clear_an_alarm(cast):
 
 def test_an_alarm_follows_someone_who_crawls(cast):
     def crawling(time):
-        return cast.lying + np.array([0.25 * time, 0.0, 0.1])
+        return tuple(cast.lying + np.array([0.25 * time, 0.0, 0.1]))
 
     (alarm,) = Recognizer().push(in_turn(cast.clip, blob_scene([crawling], 12))).alarms
     assert (alarm.id, alarm.x) == (1, pytest.approx(cast.lying[0] + 3, abs=1.2))

@@ -171,7 +171,8 @@ class Roster:
             stay, body = self.stays[incident.person], incident.watch.body
             if self._keep_history and incident.alarm and not incident.watch.is_stirring:
                 span = self._clock.real(end_of(step - 1)), self._clock.real(time)
-                stay.hide(*span, may_begin=incident.watch.has_visitor_within(_CARRIED_M, body.x, body.y))
+                has_visitor = incident.watch.has_visitor_within(_CARRIED_M, body.x, body.y)
+                stay.hide(*span, incident.alarm.since_s, has_visitor)
             if incident.watch.has_risen:
                 self._get_up(incident, step, time)
             elif stay.track is not None:

@@ -9,6 +9,7 @@ import numpy as np
 from mmhar.results import UNKNOWN, Person, Place, Segment
 
 HELD_CONFIDENCE = 0.5  # In `lying`, where an alarm says so and the model does not.
+_UNNOTICED_S = 1.5  # A visitor's points can take over a track this long before they are known as one.
 
 
 @dataclass(slots=True)
@@ -34,12 +35,13 @@ class Stay:
     was_down: bool = False
     hidden: list[tuple[float, float]] = field(default_factory=list)  # When their track showed a visitor.
 
-    def hide(self, start_s: float, end_s: float, may_begin: bool) -> None:
-        """Say that they lay hidden for this step. Unless it `may_begin` here, that only goes on."""
+    def hide(self, start_s: float, end_s: float, since_s: float, has_visitor: bool) -> None:
+        """Say that they lay still for this step, under an alarm raised at `since_s`."""
         if self.hidden and self.hidden[-1][1] == start_s:
             self.hidden[-1] = self.hidden[-1][0], end_s
-        elif may_begin:
-            self.hidden.append((start_s, end_s))
+        elif has_visitor:
+            earliest_s = max(since_s, self.hidden[-1][1]) if self.hidden else since_s
+            self.hidden.append((max(start_s - _UNNOTICED_S, earliest_s), end_s))
             self.was_down = True
 
     def summary(self, tracks: dict[int, Person]) -> Person:
