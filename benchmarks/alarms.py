@@ -1,6 +1,7 @@
 """What clears a fall alarm and what does not, on scenes composed from the real clips of `daily`.
 
     python benchmarks/alarms.py DATA [--every 4] [--only helper,gets] [--failures]
+    python benchmarks/alarms.py DATA --on-floor
 
 Each fall that raises an event is continued in several ways. The model was trained on these clips, so this
 measures the alarm, not how many falls are found. `--every` takes every nth fall, and `--only` the scenes
@@ -20,6 +21,8 @@ import numpy as np
 
 import mmhar
 from mmhar.formats.dataset import load_dataset
+from mmhar.learning.data.real_rooms import load_room, rooms_in
+from mmhar.recognition.alarms import ON_FLOOR_S
 from mmhar.recognition.features.describer import end_of, step_of
 from mmhar.recognition.follower import Follower
 from mmhar.recognition.roster import Descent
@@ -310,13 +313,37 @@ def measure(all_casts, scenes):
     return verdicts
 
 
+def false_on_floor(data):
+    """For each room, how many of its recordings hold no fall, and the names of those that raise `on_floor`.
+
+    Each is followed by silence, so that a short clip can raise it too.
+    """
+    for room in rooms_in(data):
+        harmless = [one for one in load_room(data, room) if all(span.label != "fall" for span in one.labels)]
+        raised = []
+        for one in harmless:
+            recording = one.read()
+            events, _ = follow(in_turn(recording, 2 * ON_FLOOR_S, silence(1)))
+            times = [event.time_s for event in events if event.type == "on_floor"]
+            if times:
+                raised.append(one.name + " (in the silence)" * (times[0] > recording.duration_s))
+        yield room, len(harmless), raised
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--every", type=int, default=1)
     parser.add_argument("--only", default="")
     parser.add_argument("--failures", action="store_true", help="name each failing clip")
+    parser.add_argument(
+        "--on-floor", action="store_true", help="instead, look for false on_floor in all sets"
+    )
     options = parser.parse_args()
+    if options.on_floor:
+        for room, count, raised in false_on_floor(options.data):
+            print(f"{room:10} {len(raised)} of {count}", *raised, sep="\n    ")
+        return
     scenes = {title: one for title, one in SCENES.items() if any(w in title for w in options.only.split(","))}
     for title, verdicts in measure(casts(options.data, options.every), scenes).items():
         wrong = {name: verdict for name, verdict in verdicts.items() if verdict}

@@ -10,7 +10,7 @@ ON_FLOOR_S = 60.0  # Someone who sank to the floor without a fall may lie there 
 _SAME_SPOT_M = 1.2
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Incident:
     """Someone who is down, with or without an alarm as yet. Times are seconds from the first frame."""
 
@@ -58,17 +58,22 @@ class Alarms:
         incident.due_s = now_s + self._confirm_fall_s
         return [self._raise(incident, "fall", now_s)]
 
+    def due_by(self, now_s: float) -> list[float]:
+        """The times up to now, in order, that `pass_time` has yet to be told of."""
+        return sorted(one.due_s for one in self.incidents if one.due_s is not None and one.due_s <= now_s)
+
     def pass_time(self, now_s: float) -> list[Event]:
         """Raise what has come due. Time passes whether or not frames came."""
         events = []
-        for incident in self.incidents:
-            if incident.due_s is not None and incident.due_s <= now_s:
-                due_s, incident.due_s = max(incident.due_s, 0.0), None
-                if incident.alarm:
-                    incident.alarm = replace(incident.alarm, confirmed=True)
-                    events.append(Event("fall_confirmed", incident.person, due_s, incident.alarm.id))
-                else:
-                    events.append(self._raise(incident, "on_floor", due_s))
+        for incident in [one for one in self.incidents if one.due_s is not None and one.due_s <= now_s]:
+            due_s, incident.due_s = max(incident.due_s or 0.0, 0.0), None
+            if incident.alarm:
+                incident.alarm = replace(incident.alarm, confirmed=True)
+                events.append(Event("fall_confirmed", incident.person, due_s, incident.alarm.id))
+            elif incident.watch.is_on_floor and not self.room.is_rest_place(*incident.place):
+                events.append(self._raise(incident, "on_floor", due_s))
+            else:
+                self.incidents.remove(incident)
         return events
 
     def follow(self, incident: Incident) -> None:

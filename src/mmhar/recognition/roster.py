@@ -105,8 +105,7 @@ class Roster:
             if not incident.alarm or (ids is not None and incident.alarm.id not in ids):
                 continue
             self._events += self.alarms.close(incident, "cleared", now_s)
-            if self.stays[incident.person].track is None:
-                self._dismiss(self.stays[incident.person], now_s)
+        self._release(now_s)
         return self._take_events()
 
     def owners(self, tracks: Array, times: Array) -> Array:
@@ -159,7 +158,9 @@ class Roster:
     def _pass_time(self, time: float) -> None:
         if self.alarms.incidents or len(self.stays) > len(self._people):
             now_s = self._clock.real(time)
-            self._events += self.alarms.pass_time(now_s)
+            for due_s in self.alarms.due_by(now_s):
+                self._events += self.alarms.pass_time(due_s)
+                self._release(max(due_s, 0.0))
             for stay in [stay for stay in self.stays.values() if stay.leaves_s <= now_s]:
                 self._dismiss(stay, stay.leaves_s)
 
@@ -224,7 +225,11 @@ class Roster:
         )
         if (incident := self.alarms.of(person)) and incident.watch.has_risen:
             self._get_up(incident, self._next_step - 1, time)
-        for stay in list(self.stays.values()):  # A fall replaces an incident that had no alarm yet.
+        self._release(now_s)
+
+    def _release(self, now_s: float) -> None:
+        """Let go of those who have no track and were kept only by an incident that is no more."""
+        for stay in list(self.stays.values()):
             if stay.track is None and stay.leaves_s == math.inf and not self.alarms.of(stay.person):
                 self._dismiss(stay, now_s)
 

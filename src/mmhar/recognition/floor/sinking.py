@@ -8,25 +8,49 @@ from mmhar.recording import Array
 from mmhar.tracking.columns import HEIGHT, HEIGHT_TRUST, WEIGHT
 
 _TRUSTED = 0.8  # With less trust in the floor, a height says nothing.
-_KNEE_M = 0.6  # Someone who lies on the floor has few points above this...
-_LYING_SHARE, _UPRIGHT_SHARE = 0.2, 0.6  # ...and someone who stands or sits has most.
-_UPRIGHT_STEPS = 10  # A reflection under the floor, or a pet, was never upright for this long.
-_GAIN = 0.25  # How far the share moves in a step with the person's usual points.
+_UNDER_M = -0.3  # Anything lower is mirrored in the floor.
+# Someone on the floor, even propped up, has this share of points below a bed or a seat, and no more than
+# that above the back of a chair.
+_SHARE, _SEAT_M, _CHAIR_BACK_M = 0.25, 0.45, 0.85
+_POOL_STEPS, _LEAST_POOL = 5.0, 20.0  # Shares are of this many steps' usual points, and at least this many.
+_UPRIGHT_SHARE, _UPRIGHT_STEPS = 0.4, 10  # A pet or a reflection never had this share high for this long.
+_REPEAT_STEPS = 100  # While they stay on the floor and are seen, it is said again this often.
 
-_SHARE, _USUAL_WEIGHT, _UPRIGHT = range(3)
+LOW, HIGH, _USUAL_WEIGHT, _UPRIGHT, _WAIT = range(5)
 
 
 class Sinking:
-    """One person's share of points above knee height, followed from step to step."""
+    """One person's shares of low and of high points, followed from step to step."""
 
     def __init__(self) -> None:
-        self._memory = np.zeros(3)
+        self._memory = np.zeros(5)
 
     def advance(
         self, points: Array, times: Array, serials: Array, serial: int, first: int, stop: int
     ) -> Array:
-        """The steps from `first` up to `stop` at which the person with this serial came to be lying."""
+        """The steps from `first` up to `stop` at which the person with this serial is found on the floor."""
         return _sunk(points, times, serials, serial, first, stop, self._memory)
+
+
+@kernel
+def pool_heights(points: Array, usual_weight: float, shares: Array) -> float:
+    """Move the LOW and HIGH `shares` towards those of a body's points, and give the weight that counted."""
+    weight = low = high = 0.0
+    for point in points:
+        if point[HEIGHT_TRUST] >= _TRUSTED and point[HEIGHT] > _UNDER_M:
+            weight += point[WEIGHT]
+            low += point[WEIGHT] * (point[HEIGHT] < _SEAT_M)
+            high += point[WEIGHT] * (point[HEIGHT] > _CHAIR_BACK_M)
+    pool = max(_POOL_STEPS * usual_weight, _LEAST_POOL)
+    shares[LOW] = (pool * shares[LOW] + low) / (pool + weight)
+    shares[HIGH] = (pool * shares[HIGH] + high) / (pool + weight)
+    return weight
+
+
+@kernel
+def is_on_floor(low: float, high: float) -> bool:
+    """Whether these shares of low and high points are those of someone on the floor."""
+    return low > _SHARE > high
 
 
 _step_of = kernel(step_of)
@@ -36,24 +60,30 @@ _step_of = kernel(step_of)
 def _sunk(
     points: Array, times: Array, serials: Array, serial: int, first: int, stop: int, memory: Array
 ) -> Array:
-    weights = np.zeros((stop - first, 2))  # Of all points, and of those above the knee.
-    for index in range(len(times) - 1, -1, -1):
-        step = _step_of(times[index]) - first
-        if step < 0:
-            break
-        if step < len(weights) and serials[index] == serial and points[index, HEIGHT_TRUST] >= _TRUSTED:
-            weights[step, 0] += points[index, WEIGHT]
-            weights[step, 1] += points[index, WEIGHT] * (points[index, HEIGHT] > _KNEE_M)
-    sunk, count = np.empty(len(weights), np.int64), 0
-    for step in range(len(weights)):
-        weight = weights[step, 0]
+    start = len(times)
+    while start and _step_of(times[start - 1]) >= first:
+        start -= 1
+    sunk, count = np.empty(stop - first, np.int64), 0
+    for step in range(first, stop):
+        end = start
+        while end < len(times) and _step_of(times[end]) == step:
+            end += 1
+        weight = 0.0
+        if end > start:
+            weight = pool_heights(
+                points[start:end][serials[start:end] == serial], memory[_USUAL_WEIGHT], memory
+            )
+        start = end
         if weight > 0:
-            memory[_USUAL_WEIGHT] += 0.05 * (weight - memory[_USUAL_WEIGHT])
-            gain = _GAIN * min(weight / memory[_USUAL_WEIGHT], 1.0)
-            memory[_SHARE] += gain * (weights[step, 1] / weight - memory[_SHARE])
-            memory[_UPRIGHT] += memory[_SHARE] > _UPRIGHT_SHARE
-            if memory[_SHARE] < _LYING_SHARE and memory[_UPRIGHT] >= _UPRIGHT_STEPS:
-                memory[_UPRIGHT] = 0
-                sunk[count] = first + step
+            memory[_USUAL_WEIGHT] += 0.1 * (weight - memory[_USUAL_WEIGHT])
+            memory[_UPRIGHT] += memory[HIGH] > _UPRIGHT_SHARE
+            memory[_WAIT] = 0 if memory[HIGH] > _UPRIGHT_SHARE else memory[_WAIT] - 1
+            if (
+                memory[_UPRIGHT] >= _UPRIGHT_STEPS
+                and memory[_WAIT] <= 0
+                and is_on_floor(memory[LOW], memory[HIGH])
+            ):
+                memory[_WAIT] = _REPEAT_STEPS
+                sunk[count] = step
                 count += 1
     return sunk[:count]

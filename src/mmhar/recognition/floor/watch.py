@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mmhar.recognition.features.describer import STEP_S
+from mmhar.recognition.floor.sinking import HIGH, LOW, is_on_floor, pool_heights
 from mmhar.recording import Array, X, Y, Z
 from mmhar.results import Place
 from mmhar.tracking.columns import WEIGHT
@@ -109,12 +110,18 @@ class Watch:
     stirring_s: float = 0.0
     risen_s: float = 0.0
     left_behind_s: float = 0.0
+    height_shares: tuple[float, float] = (0.0, 0.0)  # Of its latest points, as `sinking` has them.
     up_for_s: float | None = None  # The time since the body rose, if it is up.
 
     @property
     def has_risen(self) -> bool:
         """Whether the one who went down has been seen to get up, or to walk on."""
         return self.up_for_s is not None and self.up_for_s >= SETTINGS.probation_s
+
+    @property
+    def is_on_floor(self) -> bool:
+        """Whether the body was last seen at the floor, which has to be known."""
+        return bool(is_on_floor(*self.height_shares))
 
     def has_visitor_within(self, reach_m: float, x: float, y: float) -> bool:
         """Whether a visitor who moves or crouches is this near to a position."""
@@ -220,6 +227,9 @@ class Watch:
         elif not self.is_stirring:
             self.stirring_s = max(self.stirring_s - seen * STEP_S, 0.0)
             return 0.0
+        shares = np.array(self.height_shares)
+        pool_heights(points, weight, shares)
+        self.height_shares = shares[LOW].item(), shares[HIGH].item()
         if self.is_stirring:
             sighting.top = min(max(sighting.top, body.top - SETTINGS.leap_m), body.top + SETTINGS.leap_m)
             body.approach(sighting, SETTINGS.gain * seen)
