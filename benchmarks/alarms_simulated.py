@@ -2,7 +2,7 @@
 
     python benchmarks/alarms_simulated.py [--scenes 20] [--seed 0] [--only sinks]
 
-Each scene has a radar of its own, whose mount is stated.
+Except where it says otherwise, each scene has a radar of its own. Its mount is stated.
 """
 
 import argparse
@@ -11,17 +11,19 @@ from functools import partial
 import numpy as np
 
 import mmhar
-from mmhar.synthesis import simulate_episode, varied_radar
+from mmhar.synthesis import Radar, simulate_episode, varied_radar
 
 
-def episode(names, rng, **options):
+def episode(names, rng, radar=None, **options):
     """The scene, and the last update after it."""
-    scene = simulate_episode(str(rng.choice(names)), rng, varied_radar(rng, frame="stated"), **options)
+    scene = simulate_episode(
+        str(rng.choice(names)), rng, radar or varied_radar(rng, frame="stated"), **options
+    )
     return scene, mmhar.Recognizer(keep_history=False).push(scene.recording)
 
 
-def sinks(rng):
-    _, update = episode(["sink", "sink_from_chair"], rng, before_s=15, after_s=70, aftermath="still")
+def sinks(rng, radar=None):
+    _, update = episode(["sink", "sink_from_chair"], rng, radar, before_s=15, after_s=70, aftermath="still")
     return bool(update.alarms)
 
 
@@ -47,6 +49,7 @@ SCENES = {
         alarm_after_fall, holds=True, aftermath="still", others=1, after_s=25
     ),
     "falls and gets up: it ends": partial(alarm_after_fall, holds=False, aftermath="get_up", after_s=25),
+    "sinks slowly, default radar: an alarm": partial(sinks, radar=Radar()),
 }
 
 

@@ -16,6 +16,7 @@ from mmhar import InputError, Mount, Recognizer, Room, Zone
 from mmhar.synthesis import cut_actor, simulate_clip
 
 STORED = Path(__file__).parent / "stored"
+ON_THE_WALL = Mount(2.0)
 
 
 def simulated_cast(seed):
@@ -264,3 +265,46 @@ def test_without_height_there_are_people_and_walking_only(cast, mount):
 def test_a_real_fall_without_height_is_unknown(real_data):
     result = Recognizer().run(mmhar.read(real_data("mishaps") / "no_height.csv"))
     assert (result.activity, alarm_events(result.events)) == ("unknown", [])
+
+
+def sinking(to_m, seconds=80, mount=ON_THE_WALL, then_m=None):
+    """Someone who stands for 5 s and sinks for 15, and then stirs now and again, or rises at 40 s."""
+
+    def body(time):
+        heights = [1.1, 1.1, to_m, to_m, then_m or to_m]
+        seen = time < 22 or 39 < time < 44 or time % 10 < 0.5
+        return (0.5, 2.5, float(np.interp(time, [0, 5, 20, 40, 42], heights))) if seen else None
+
+    return replace(blob_scene([body], seconds, rate_hz=10), mount=mount)
+
+
+def test_a_minute_on_a_known_floor_raises_an_alarm_that_getting_up_ends():
+    recognizer = Recognizer()
+    update = recognizer.push(sinking(0.2))
+    (alarm,) = update.alarms
+    assert (alarm_events(update.events), alarm.type, alarm.confirmed) == (["on_floor"], "on_floor", True)
+    assert 60 + 12 < alarm.since_s < 60 + 20
+    assert [(one.activity, one.down) for one in update.people] == [("lying", True)]
+    rising = blob_scene([lambda time: (0.5, 2.5, float(np.interp(time, [1, 3], [0.2, 1.1])))], 7)
+    assert alarm_events(recognizer.push(replace(rising, times=rising.times + 80)).events) == ["recovered"]
+
+
+def test_the_minute_on_the_floor_goes_on_over_a_restart():
+    recognizer = Recognizer()
+    assert not recognizer.push(sinking(0.2, seconds=50)).alarms
+    assert alarm_events(restarted(recognizer, 5.0).push(silence(30)).events) == ["on_floor"]
+
+
+@pytest.mark.parametrize(
+    ("scene", "room"),
+    [
+        ({"to_m": 0.2}, Room(rest_zones=(Zone((0, 1), (2, 3)),))),
+        ({"to_m": 0.2, "mount": None}, None),
+        ({"to_m": 0.75}, None),
+        ({"to_m": 0.2, "then_m": 1.1}, None),
+        ({"to_m": 0.2, "then_m": 0.75}, None),
+    ],
+    ids=["rest zone", "unknown floor", "on a bed", "gets up", "climbs onto a bed"],
+)
+def test_no_on_floor(scene, room):
+    assert alarm_events(Recognizer(room=room).push(sinking(**scene, seconds=100)).events) == []

@@ -14,7 +14,8 @@ import numpy as np
 from mmhar.recognition.alarms import Alarms, Incident
 from mmhar.recognition.clock import Clock
 from mmhar.recognition.features.describer import end_of, step_of
-from mmhar.recognition.floor.watch import Watch, start_watch
+from mmhar.recognition.floor.descent import start_watch
+from mmhar.recognition.floor.watch import Watch
 from mmhar.recognition.recent_points import RecentPoints
 from mmhar.recognition.stays import HELD_CONFIDENCE, Span, Stay
 from mmhar.recording import Array
@@ -235,8 +236,7 @@ class Roster:
 
     def _new_watch(self, track: int, descent: Descent) -> Watch:
         last = self._next_step - 1
-        first = max(last - LOOK_BACK_STEPS, min(self._trails[track].first_step, last))
-        steps = self._steps(first, last + 1)
+        steps = self._steps(last - LOOK_BACK_STEPS, last + 1)
         company = [
             self._centre(other, last)
             for other in self._people

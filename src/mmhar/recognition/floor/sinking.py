@@ -4,7 +4,7 @@ import numpy as np
 
 from mmhar.kernels import kernel
 from mmhar.recognition.features.describer import step_of
-from mmhar.recording import Array
+from mmhar.recording import Array, Z
 from mmhar.tracking.columns import HEIGHT, HEIGHT_TRUST, WEIGHT
 
 _TRUSTED = 0.8  # With less trust in the floor, a height says nothing.
@@ -12,7 +12,7 @@ _UNDER_M = -0.3  # Anything lower is mirrored in the floor.
 # Someone on the floor, even propped up, has this share of points below a bed or a seat, and no more than
 # that above the back of a chair.
 _SHARE, _SEAT_M, _CHAIR_BACK_M = 0.25, 0.45, 0.85
-_POOL_STEPS, _LEAST_POOL = 5.0, 20.0  # Shares are of this many steps' usual points, and at least this many.
+_POOL_STEPS, _LEAST_POOL = 5.0, 10.0  # Shares are of this many steps' usual points, and at least this many.
 _UPRIGHT_SHARE, _UPRIGHT_STEPS = 0.4, 10  # A pet or a reflection never had this share high for this long.
 _REPEAT_STEPS = 100  # While they stay on the floor and are seen, it is said again this often.
 
@@ -30,6 +30,12 @@ class Sinking:
     ) -> Array:
         """The steps from `first` up to `stop` at which the person with this serial is found on the floor."""
         return _sunk(points, times, serials, serial, first, stop, self._memory)
+
+
+def floor_under(points: Array) -> float | None:
+    """The z of the floor where these points are, if it is known."""
+    known = points[points[:, HEIGHT_TRUST] >= _TRUSTED]
+    return float(np.median(known[:, Z] - known[:, HEIGHT])) if len(known) else None
 
 
 @kernel

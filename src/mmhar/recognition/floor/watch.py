@@ -12,89 +12,11 @@ from typing import Any
 import numpy as np
 
 from mmhar.recognition.features.describer import STEP_S
+from mmhar.recognition.floor.body import Body, distances, sight
+from mmhar.recognition.floor.settings import SETTINGS
 from mmhar.recognition.floor.sinking import HIGH, LOW, is_on_floor, pool_heights
-from mmhar.recording import Array, X, Y, Z
+from mmhar.recording import Array, Z
 from mmhar.results import Place
-from mmhar.tracking.columns import WEIGHT
-
-
-@dataclass(frozen=True)
-class WatchSettings:
-    """Heights are those of a body's top, and relative: they need no floor. Seconds count only while seen."""
-
-    top_share: float = 0.75  # This share of a body's points lies below its top.
-    body_m: float = 0.8  # Points this near a body, seen from above, can be its own...
-    reach_m: float = 1.1  # ...or this near, if it is stirring on the floor.
-    view_m: float = 2.5  # Visitors are followed within this distance.
-    under_m: float = 0.6  # Points this far below lying, or...
-    over_m: float = 1.0  # ...this far above standing, are mirrored in the floor or the ceiling.
-    faint_share: float = 0.15  # A step is half seen with this share of the person's usual points...
-    faint_weight: float = 1.5  # ...and never with fewer than this.
-    gain: float = 0.5  # How far the body moves towards its points in a fully seen step...
-    visitor_gain: float = 0.75  # ...and a visitor.
-    leap_m: float = 0.5  # No step's points count as farther than this above or below the body.
-    lying_gain: float = 0.1  # The gain for the height of lying, which only sinks.
-
-    visitor_s: float = 0.25  # Another body that is no mere reflection for this long is a visitor.
-    reflection_share: float = 0.5  # A reflection has under this share of the points of the strongest body.
-    crowded_m: float = 0.75  # A nearer visitor hides the one on the floor, while they move or crouch.
-    visitor_odds: float = 0.6  # Scales the distance from a moving visitor to a high point, in their favour.
-    still_s: float = 1.0  # Unseen for this long, a visitor is still, and a mere candidate is forgotten.
-    visitor_silence_s: float = 60.0  # An upright visitor is forgotten after this; one who crouches, never.
-
-    stirring_s: float = 0.15  # Higher points are someone else's until the body has stirred for this long...
-    stirring_m: float = 0.15  # ...low, or within this of where it came to rest.
-    memory_s: float = 2.0  # Stirring and having risen fade with this time constant.
-
-    shallow_m: float = 0.5  # After less of a descent, heights cannot tell who is who.
-    least_rise_m: float = 0.4  # Getting up means rising by this much...
-    rise_share: float = 0.65  # ...and by this share of the way down...
-    risen_s: float = 0.2  # ...for this long...
-    probation_s: float = 2.0  # ...and not sinking back in this time, seen or not.
-    left_behind_s: float = 0.2  # If the spot stirs this long after the body has gone, that was someone else.
-    walk_on_m: float = 1.5  # Whoever gets this far ahead of a crawler is on their feet too.
-    crawl_m: float = 0.45  # A crawler is this far below their height before...
-    crawl_m_s: float = 0.4  # ...and no faster than this.
-
-    level_m: float = 0.35  # Heights this near to the greatest before the descent count as upright.
-    standing_m: float = 0.9  # How far standing is above lying, where the descent was too slow to show it.
-    blur_s: float = 0.15  # Smooths the heights in which the descent is sought.
-    last_descent_share: float = 0.7  # The last descent counts if it is this deep, against the deepest.
-
-
-SETTINGS = WatchSettings()
-
-
-@dataclass(slots=True)
-class Body:
-    """Someone's position from above, and the height of their top."""
-
-    x: float
-    y: float
-    top: float
-    seen_s: float = 0.0  # For how long they have been seen upright.
-    unseen_s: float = 0.0
-
-    @property
-    def is_visitor(self) -> bool:
-        """Whether it is more than a candidate."""
-        return self.seen_s >= SETTINGS.visitor_s
-
-    @property
-    def is_still(self) -> bool:
-        """Whether it has given no points lately."""
-        return self.unseen_s > SETTINGS.still_s
-
-    def distance_m(self, x: float, y: float) -> float:
-        """From above."""
-        return math.hypot(self.x - x, self.y - y)
-
-    def approach(self, other: "Body", gain: float) -> None:
-        """Move this share of the way to `other`."""
-        self.x += gain * (other.x - self.x)
-        self.y += gain * (other.y - self.y)
-        self.top += gain * (other.top - self.top)
-        self.unseen_s = 0.0
 
 
 @dataclass(slots=True)
@@ -107,6 +29,7 @@ class Watch:
     usual_weight: float  # Of the person's points in a step.
     crawled_to: tuple[float, float]  # How far after the body someone who crawls could have got.
     visitors: list[Body] = field(default_factory=list)
+    # Fading seconds for which the body was seen to stir, was seen up, and seemed to leave someone behind.
     stirring_s: float = 0.0
     risen_s: float = 0.0
     left_behind_s: float = 0.0
@@ -133,7 +56,7 @@ class Watch:
     def meet(self, company: list[Place], points: Array) -> None:
         """Take other people for visitors, if these points show them upright. A faller can have two tracks."""
         for place in company:
-            theirs = points[_distances(points, Body(*place)) < SETTINGS.body_m / 2]
+            theirs = points[distances(points, Body(*place)) < SETTINGS.body_m / 2]
             if len(theirs) and (visitor := sight(theirs)[0]).top > self._halfway:
                 visitor.seen_s = SETTINGS.visitor_s
                 self.visitors.append(visitor)
@@ -145,7 +68,7 @@ class Watch:
             return
         heights = points[:, Z]
         is_plausible = (heights > self.lying - SETTINGS.under_m) & (heights < self.upright + SETTINGS.over_m)
-        points = points[is_plausible & (_distances(points, self.body) < SETTINGS.view_m)]
+        points = points[is_plausible & (distances(points, self.body) < SETTINGS.view_m)]
         if not len(points):
             return
         own, *theirs, spare = self._share_out(points)
@@ -155,14 +78,15 @@ class Watch:
             self.visitors.append(newcomer[0])
             others.append(newcomer[1])
         self._follow_visitors(others, own_weight)
+        self._merge_visitors()
         self._judge(points)
 
     def _judge(self, points: Array) -> None:
         """Start or end the probation of a body that seems to be up."""
         body, spot = self.body, Body(*self.crawled_to, self.lying)
         gone_m = body.distance_m(spot.x, spot.y)
-        behind = (_distances(points, spot) < SETTINGS.body_m / 2) & (
-            _distances(points, body) > SETTINGS.crowded_m
+        behind = (distances(points, spot) < SETTINGS.body_m / 2) & (
+            distances(points, body) > SETTINGS.crowded_m
         )
         if behind.any() and (sighted := sight(points[behind]))[0].top < self._halfway:
             self.left_behind_s += self._seen(sighted[1]) * STEP_S
@@ -195,7 +119,7 @@ class Watch:
 
     def _share_out(self, points: Array) -> list[Array]:
         """Which points are the body's, which each visitor's, and which nobody's."""
-        costs = np.array([_distances(points, one) for one in (self.body, *self.visitors)])
+        costs = np.array([distances(points, one) for one in (self.body, *self.visitors)])
         reach_m = SETTINGS.reach_m if self.is_stirring else SETTINGS.body_m
         costs[0, (costs[0] > reach_m) | self._is_crowded] = np.inf
         is_low = points[:, Z] < self._halfway
@@ -206,11 +130,8 @@ class Watch:
                 cost[~is_low] *= SETTINGS.visitor_odds
             elif visitor.top > self._halfway:
                 cost[is_low] = np.inf  # Nobody gets low without moving first.
-            if (
-                not visitor.is_visitor
-                and self.is_stirring
-                and visitor.distance_m(self.body.x, self.body.y) < SETTINGS.crowded_m
-            ):
+            is_close = visitor.distance_m(self.body.x, self.body.y) < SETTINGS.crowded_m
+            if is_close and self.is_stirring and not visitor.is_visitor:
                 cost += SETTINGS.reach_m  # It may be the body's own head, so it gets only what is left.
         owners = np.where(np.isfinite(costs.min(axis=0)), costs.argmin(axis=0), len(costs))
         return [owners == row for row in range(len(costs) + 1)]
@@ -249,15 +170,15 @@ class Watch:
 
     def _newcomer(self, points: Array) -> tuple[Body, Array] | None:
         """A candidate for a visitor among points that are nobody's, with its own."""
-        seeds = points[self._is_foreign(points[:, Z], _distances(points, self.body))]
+        seeds = points[self._is_foreign(points[:, Z], distances(points, self.body))]
         if not len(seeds):
             return None
         middle = seeds[np.abs(seeds[:, :2] - np.median(seeds[:, :2], axis=0)).sum(axis=1).argmin()]
         newcomer = Body(*middle[:3].tolist())
-        return newcomer, points[_distances(points, newcomer) < SETTINGS.body_m]
+        return newcomer, points[distances(points, newcomer) < SETTINGS.body_m]
 
     def _is_foreign(self, height: Any, distance_m: Any) -> Any:
-        """Whether something is too high or too far to be a limb. Under a wrong tilt a far walker looks low."""
+        """Whether it is too high or too far to be a limb. Under a wrong tilt, a far walker looks low."""
         return (height > self._halfway) | (distance_m > SETTINGS.reach_m + SETTINGS.body_m / 2)
 
     def _follow_visitors(self, their_points: list[Array], own_weight: float) -> None:
@@ -268,11 +189,13 @@ class Watch:
             is_foreign = self._is_foreign(sighting.top, sighting.distance_m(self.body.x, self.body.y))
             is_real = weight > SETTINGS.reflection_share * strongest
             visitor.seen_s += self._seen(weight) * STEP_S * (is_real and is_foreign)
+
+    def _merge_visitors(self) -> None:
+        """Drop the pieces of a body that would be left behind as it walks off, and the mere reflections."""
         kept: list[Body] = []
         for visitor in sorted(self.visitors, key=lambda one: (one.unseen_s, -one.seen_s)):
-            if same := next(
-                (one for one in kept if one.distance_m(visitor.x, visitor.y) < SETTINGS.body_m), None
-            ):
+            near = (one for one in kept if one.distance_m(visitor.x, visitor.y) < SETTINGS.body_m)
+            if same := next(near, None):
                 same.seen_s = max(same.seen_s, visitor.seen_s)
             elif visitor.seen_s:
                 kept.append(visitor)
@@ -303,55 +226,3 @@ class Watch:
     @property
     def _halfway(self) -> float:
         return (self.lying + self.upright) / 2 - max(SETTINGS.least_rise_m - self.upright + self.lying, 0.0)
-
-
-def start_watch(steps: dict[int, Array], path: list[Place], company: list[Place], was_slow: bool) -> Watch:
-    """A watch on someone who has gone down, which has seen all that followed their last descent.
-
-    `steps` holds the points of the last few seconds by step, `path` the person's centre at each of those,
-    and `company` where other people are. If the descent `was_slow`, it began before these steps.
-    """
-    seen_steps, shapes, usual_weight = _shapes(steps, path)
-    drops = np.maximum.accumulate(shapes[:, Z]) - shapes[:, Z]
-    bottom = int(np.flatnonzero(drops >= SETTINGS.last_descent_share * drops.max())[-1])
-    while bottom and drops[bottom - 1] > drops[bottom]:
-        bottom -= 1
-    x, y, top = shapes[bottom].tolist()
-    before = shapes[: bottom + 1, Z]
-    upright = float(np.median(before[before >= before.max() - SETTINGS.level_m]))
-    upright = max(upright, top + SETTINGS.standing_m * was_slow)
-    lying = float(np.median(shapes[bottom:, Z][shapes[bottom:, Z] <= top + SETTINGS.least_rise_m]))
-    watch = Watch(Body(x, y, top), upright, lying, usual_weight, (x, y), stirring_s=2 * SETTINGS.stirring_s)
-    watch.meet(company, np.concatenate([steps[step] for step in steps if step >= seen_steps[bottom]]))
-    for step, points in steps.items():
-        if step > seen_steps[bottom] and not watch.has_risen:
-            watch.step(points)
-    return watch
-
-
-def _shapes(steps: dict[int, Array], path: list[Place]) -> tuple[Array, Array, float]:
-    """The steps that show the person; their smoothed x, y and top at each; and their usual weight."""
-    seen = []
-    for (step, points), centre in zip(steps.items(), path, strict=True):
-        if len(points) and len(own := points[_distances(points, Body(*centre)) < SETTINGS.body_m]):
-            body, weight = sight(own)
-            seen.append((step, weight, body.x, body.y, body.top))
-    table = np.array(seen or [(max(steps), 1.0, *path[-1])])
-    seen_steps, weights, shapes = table[:, 0], table[:, 1], table[:, 2:]
-    usual_weight = float(np.quantile(weights, 0.75))
-    blur = np.exp(-0.5 * (np.subtract.outer(seen_steps, seen_steps) * STEP_S / SETTINGS.blur_s) ** 2)
-    blur *= weights / (weights + SETTINGS.faint_share * usual_weight)
-    return seen_steps, blur @ shapes / blur.sum(axis=1, keepdims=True), usual_weight
-
-
-def sight(points: Array) -> tuple[Body, float]:
-    """The body that these points show, and their weight."""
-    points = points[points[:, Z].argsort()]
-    below = points[:, WEIGHT].astype(np.float64).cumsum() + 1e-9
-    weight = float(below[-1])
-    x, y = np.average(points[:, :2], axis=0, weights=points[:, WEIGHT] + np.float64(1e-9)).tolist()
-    return Body(x, y, float(points[below.searchsorted(SETTINGS.top_share * weight), Z])), weight
-
-
-def _distances(points: Array, body: Body) -> Array:
-    return np.hypot(points[:, X] - body.x, points[:, Y] - body.y)
