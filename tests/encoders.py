@@ -21,6 +21,7 @@ float32 velocity
 uint16 doppler_bin
 float32 bearing
 float32 intensity"""
+RETURN_FIELDS = ("range", "azimuth", "elevation", "doppler_velocity", "amplitude")
 SCALES = {"elevation": 0.01, "azimuth": 0.01, "doppler": 0.00028, "range": 0.00025, "snr": 0.04}
 
 
@@ -251,7 +252,7 @@ def rostopic_text(recording):
 
 
 def write_bag(recording, path, storage="ros1", message="PointCloud2", topics=("/radar",)):
-    """`storage` is ros1, sqlite3 or mcap; `message` is PointCloud2 or RadarScan."""
+    """`storage` is ros1, sqlite3 or mcap; `message` is PointCloud2, RadarScan (TI's) or standard."""
     from rosbags import rosbag1, rosbag2
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -266,6 +267,14 @@ def write_bag(recording, path, storage="ros1", message="PointCloud2", topics=("/
         writer = rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin[storage.upper()])
         serialize = store.serialize_cdr
     contents = _point_clouds(recording, store) if message == "PointCloud2" else radar_scans(recording)
+    if message == "standard":
+        kind, item = "radar_msgs/msg/RadarScan", "radar_msgs/msg/RadarReturn"
+        store.register(get_types_from_msg("\n".join(f"float32 {name}" for name in RETURN_FIELDS), item))
+        store.register(get_types_from_msg("std_msgs/Header header\nradar_msgs/RadarReturn[] returns", kind))
+        contents = (
+            (stamp, {"returns": [store.types[item](**point) for point in returns]})
+            for stamp, returns in standard_scans(recording)
+        )
     with writer:
         connections = [writer.add_connection(topic, kind, typestore=store) for topic in topics]
         for nanoseconds, fields in contents:
@@ -298,3 +307,120 @@ def assert_same_points(found, expected, tolerance=1e-5, channels=5, snr_toleranc
     np.testing.assert_array_equal(found.counts, expected.counts)
     errors = np.abs(found.points - expected.points).max(axis=0, initial=0)
     assert (errors <= [*[tolerance] * 4, snr_tolerance or tolerance])[:channels].all(), errors
+
+
+def wide_table(recording, pattern="point{name}{number}", padding=""):
+    """A row for each frame: the sensor's track, and then the points side by side."""
+    columns = {"frame": range(recording.frame_count), "time": recording.times}
+    columns |= {name: [1.5] * recording.frame_count for name in ("posx", "posy", "posz", "velx")}
+    for number in range(recording.counts.max()):
+        for channel, name in enumerate(("x", "y", "z", "doppler", "snr")):
+            values = [
+                points[number, channel] if number < len(points) else padding
+                for points in frames_of(recording)
+            ]
+            heading = pattern if channel < 3 else pattern.replace("point{name}", "{name}")
+            columns[heading.format(name=name, number=number + 1)] = values
+    return columns
+
+
+def mixed_rows_text(recording):
+    """As Joybien's logger: the header describes rows of tracks, and rows of points stand under it too."""
+    lines = ["time,fN,type,posX,posY,posZ,velX,velY,velZ,accX,accY,accZ,tid"]
+    for frame, (time, points) in enumerate(zip(recording.times, frames_of(recording), strict=True)):
+        for (x, y, z, doppler, snr), distance, azimuth, elevation in zip(
+            points, *spherical(points), strict=True
+        ):
+            lines.append(f"{time},{frame},v6,{elevation},{azimuth},{doppler},{distance},{snr},{x},{y},{z}")
+        lines += [f"{time},{frame},v7,0.5,2,1,0,0,0,0,0,0,4", f'{time},{frame},v8,"[4, 4, 255]"']
+    return "\n".join(lines) + "\n"
+
+
+def _named(points):
+    return dict(zip(("x", "y", "z", "velocity", "snr"), points.T.tolist(), strict=True))
+
+
+def _listed(points, names=("x", "y", "z", "velocity", "snr")):
+    return [dict(zip(names, point, strict=False)) for point in points.tolist()]
+
+
+# How programs lay out one frame's points.
+NESTINGS = {
+    "lists": _named,
+    "objects": lambda p: {"targets": [{"x": 1, "y": 2, "z": 1}], "points": _listed(p)},
+    "matrix": lambda p: {"pointCloud": p.tolist(), "trackData": [[1, 2, 3, 4]]},
+    "inner position": lambda p: {
+        "detections": [
+            {"position": dict(zip("xyz", q, strict=False)), "doppler": q[3], "snr": q[4]} for q in p.tolist()
+        ]
+    },
+    "tlvs": lambda p: {
+        "body": [
+            {"type": 1, "data": _listed(p, ("x", "y", "z", "velocity"))},
+            {"type": 7, "data": [{"snr": snr, "noise": 50} for snr in p[:, 4].tolist()]},
+        ]
+    },
+}
+
+
+def nested_frames(recording, nesting="objects"):
+    """A dictionary for each frame, as JSON would hold it."""
+    return [
+        {"header": {"frameNumber": index + 1, "Time (ms)": time * 1000}, **NESTINGS[nesting](points)}
+        for index, (time, points) in enumerate(
+            zip(recording.times.tolist(), frames_of(recording), strict=True)
+        )
+    ]
+
+
+def _lines(data, size):
+    return [data[start : start + size] for start in range(0, len(data), size)]
+
+
+# How loggers spell a list of packets as text.
+BYTE_SPELLINGS = {
+    "one line of hex": lambda packets: b"".join(packets).hex(),
+    "one line of decimals": lambda packets: " ".join(map(str, b"".join(packets))),
+    "a byte a line": lambda packets: "\n".join(map(str, b"".join(packets))),
+    "dump with dates": lambda packets: "".join(
+        "2021-04-02 13:35:07:\nRead 32 bytes\n"
+        + "".join(f"{line.hex(' ').upper()}\n" for line in _lines(p, 16))
+        for p in packets
+    ),
+    "hexdump": lambda packets: "".join(
+        f"{16 * n:08x}  {line.hex(' ')}  |..ab..|\n" for n, line in enumerate(_lines(b"".join(packets), 16))
+    ),
+    "xxd": lambda packets: "".join(
+        f"{16 * n:08x}: {line.hex(' ', -2)}  ....\n" for n, line in enumerate(_lines(b"".join(packets), 16))
+    ),
+    "C array": lambda packets: ",\n".join(
+        ", ".join(map(hex, line)) for line in _lines(b"".join(packets), 12)
+    ),
+    "dashes": lambda packets: "".join(f"2021-04-02 {p.hex('-').upper()}\n" for p in packets),
+    "unpadded hex": lambda packets: "".join(" ".join(f"{byte:X}" for byte in p) + "\n" for p in packets),
+    "cells of decimals": lambda packets: (
+        "Row,RawData\n"
+        + "".join(f'{n},"{str(list(line))[1:-1]}"\n' for n, line in enumerate(_lines(b"".join(packets), 50)))
+    ),
+    "JSON Lines": lambda packets: "".join(json.dumps({"raw": list(p)}) + "\n" for p in packets),
+    "printed": lambda packets: "".join(f"{line}\n" for line in _lines(b"".join(packets), 70)),
+}
+
+
+def standard_scans(recording):
+    """For each frame, its stamp in nanoseconds and its returns, as radar_msgs/RadarScan holds them."""
+    for time, points in zip(recording.times, frames_of(recording), strict=True):
+        distance, azimuth, elevation = spherical(points)
+        rows = np.column_stack([distance, -azimuth, elevation, points[:, 3:]])
+        yield int(EPOCH_S) * 10**9 + round(time * 1e9), _listed(rows, RETURN_FIELDS)
+
+
+def standard_scan_text(recording):
+    """As `ros2 topic echo` prints it."""
+    text = ""
+    for nanoseconds, returns in standard_scans(recording):
+        seconds, rest = divmod(nanoseconds, 10**9)
+        text += f"header:\n  stamp:\n    sec: {seconds}\n    nanosec: {rest}\n  frame_id: radar\n"
+        items = ("- " + "  ".join(f"{name}: {value}\n" for name, value in point.items()) for point in returns)
+        text += f"returns:{'' if returns else ' []'}\n{''.join(items)}---\n"
+    return text

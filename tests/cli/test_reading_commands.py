@@ -48,11 +48,9 @@ def test_convert_to_the_native_format_and_back(run):
 
 
 def test_datasets_lists_licences_and_checks_a_folder(run, tmp_path):
-    assert {entry["name"]: entry["licence"][:4] for entry in json.loads(run("datasets list --json")[1])} == {
-        "daily": "none",
-        "radhar": "BSD-",
-        "rehab": "MIT",
-    }
+    licences = {entry["name"]: entry["licence"][:4] for entry in json.loads(run("datasets list --json")[1])}
+    assert [licences[name] for name in ("daily", "radhar", "rehab")] == ["none", "BSD-", "MIT"]
+    assert all(licences.values())
     assert "BSD-3" in run("datasets")[1]
     (tmp_path / "set/walk").mkdir(parents=True)
     (tmp_path / "a.bin").rename("set/walk/a.bin")

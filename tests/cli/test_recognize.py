@@ -1,8 +1,10 @@
 import json
+import os
 import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 from mmhar.formats import write
@@ -108,3 +110,51 @@ def test_help_imports_nothing_heavy():
 
 def test_recognize_imports_no_extra(clip):
     assert not modules_loaded_by("recognize", str(clip)) & {"torch", "sklearn", "onnx", "matplotlib"}
+
+
+@pytest.mark.parametrize(
+    ("column", "scale", "cause", "cure"),
+    [
+        ("time", 9, "Frame rate", ["--frame-rate", "18.18"]),
+        ("doppler", 100, "Doppler unit", ["--columns", "doppler[cm/s]=doppler"]),
+        ("doppler", 1 / 0.07, "whole numbers", ["--columns", "doppler[0.07]=doppler"]),
+    ],
+)
+def test_what_cannot_be_judged_is_refused_with_its_cure(mmhar_cli, clip, column, scale, cause, cure):
+    pl.read_csv(clip).with_columns(
+        (pl.col(column) * scale).round(0 if cause == "whole numbers" else 4)
+    ).write_csv(clip)
+    status, out, error = mmhar_cli("recognize", clip, "--json")
+    assert (status, out, error.count("\n")) == (2, "", 1)
+    assert cause in error and cure[0] in error
+    assert json.loads(mmhar_cli("recognize", clip, "--json", *cure)[1])["activity"] == "fall"
+
+
+def test_without_height_there_are_people_and_a_warning_but_no_posture(mmhar_cli, clip):
+    pl.read_csv(clip).drop("z").write_csv(clip)
+    status, out, error = mmhar_cli("recognize", clip, "--json", "--mount", "2,15")
+    result = json.loads(out)
+    assert (status, len(result["people"])) == (0, 1)
+    assert {segment["activity"] for segment in result["people"][0]["segments"]} <= {"unknown", "walk"}
+    assert any("Falls" in warning and warning in error for warning in result["warnings"])
+
+
+def test_empty_frames_are_an_empty_room(mmhar_cli, tmp_path):
+    (tmp_path / "a.csv").write_text(HEADER + "".join(f"{frame},{frame / 4},,,,,\n" for frame in range(40)))
+    status, out, error = mmhar_cli("recognize", "a.csv", "--json")
+    result = json.loads(out)
+    assert (status, error, result["people"], result["warnings"], result["duration_s"]) == (0, "", [], [], 10)
+
+
+@pytest.mark.parametrize("command", ["info", "recognize"])
+def test_a_name_outside_the_code_page_is_no_crash(clip, command):
+    path = clip.rename(clip.with_name("\u8dcc\u5012.csv"))
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252", "COLUMNS": "300"}
+    done = subprocess.run(
+        [sys.executable, "-m", "mmhar", command, path.name],
+        capture_output=True,
+        env=environment,
+        cwd=path.parent,
+        check=True,
+    )
+    assert rb"\u8dcc\u5012.csv" in done.stdout

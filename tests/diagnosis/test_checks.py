@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mmhar import Recording
+from mmhar import Mount, Recording
 from mmhar.diagnosis import survey
 from mmhar.diagnosis.checks import diagnose
 from mmhar.recording import Origin
@@ -42,6 +42,9 @@ def test_a_suitable_recording_passes_every_check():
         (replace(scene(), origin=Origin(damaged_frames=5)), "damage", "baud"),
         (scene(count=4), "density", "CFAR"),
         (scene(step=0), "doppler", "velocity"),
+        (scene(step=7), "doppler unit", "doppler[cm/s]=doppler"),
+        (scene(step=1, bins=8), "doppler unit", "one bin"),
+        (scene(scale=(1, 1, 0)).mounted(Mount(2, 15)), "height", "Falls"),
         (scene(step=0.6, bins=4), "doppler step", "loops"),
         (scene(step=0.02, bins=16), "doppler limit", "wrapped"),
         (scene(scale=(1, 1, 0)), "height", "elevation"),

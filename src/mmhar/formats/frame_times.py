@@ -88,7 +88,10 @@ class FrameClock:
         if self._last is None:
             gaps[0] = 0
             if self._tick_s == 0:  # The first stamp may be the bad one.
-                anchor = int(np.argmin(wrong[1:])) if count > 1 else 0
+                is_sound = ~np.append(wrong[1:], False) & (
+                    np.abs(stamps - np.median(stamps)) < _LONGEST_PAUSE_S
+                )
+                anchor = int(np.argmax(is_sound))
                 last_time = stamps[anchor] - gaps[: anchor + 1].sum()
         if self._tick_s == 0 and not wrong.any():  # Summing only the corrections keeps good stamps exact.
             times = stamps + (last_time - last_stamp + np.cumsum(gaps - stated))

@@ -10,6 +10,7 @@ from mmhar.formats.options import ReadOptions
 
 NUMBERS = re.compile(r"\d+(?:\.\d+)?")
 _CHUNK = re.compile(r"(phistbytes|replay)_(\d+)\.(bin|json)", re.IGNORECASE)
+_FRAME_NAME = re.compile(r"frame[ _-]?\d+", re.IGNORECASE)
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".npy", ".npz", ".mat", ".json", ".bin", ".dat"}
 
 
@@ -49,3 +50,10 @@ def frame_files(folder: Path, options: ReadOptions) -> tuple[list[Path], ReadOpt
     return sorted(
         series[names[0]], key=lambda file: [float(text) for text in NUMBERS.findall(file.stem)]
     ), options
+
+
+def is_one_recording(folder: Path) -> bool:
+    """Whether its names alone show that a folder is one recording, rather than a set of numbered ones."""
+    if (folder / "metadata.yaml").is_file() or chunks_of(folder):
+        return True
+    return sum(bool(_FRAME_NAME.fullmatch(child.stem)) and child.is_file() for child in folder.iterdir()) > 1
