@@ -201,6 +201,13 @@ def helper_in_a_gap(cast, distance_m):
     return holds(cast.clip, silence(3), cast.rng.choice(GAPS_S), backwards(arrival))
 
 
+def gap_in_a_visit(cast, distance_m):
+    scene = visit(cast, distance_m)
+    at_s = cast.rng.uniform(0, scene.duration_s)
+    gap_s = cast.rng.choice(GAPS_S)
+    return holds(cast.clip, silence(3), scene.between(0, at_s), gap_s, scene.between(at_s + gap_s, np.inf))
+
+
 def passer_by(cast, distance_m):
     return holds(cast.clip, silence(cast.rng.uniform(1, 15)), cast.walk_past(distance_m))
 
@@ -274,6 +281,7 @@ SCENES = {
     "helper crouches at 0.5 m": partial(helper, distance_m=0.5, crouches=True),
     "helper at 0.7 m, faller stirs": partial(helper_while_stirring, distance_m=0.7),
     "helper comes during a gap": partial(helper_in_a_gap, distance_m=0.5),
+    "gap during a visit": partial(gap_in_a_visit, distance_m=0.5),
     "gap at impact": partial(gap, at_impact=True),
     "gap at any moment": partial(gap, at_impact=False),
     "a day of silence": day_of_silence,

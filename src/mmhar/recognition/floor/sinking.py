@@ -11,7 +11,7 @@ _TRUSTED = 0.8  # With less trust in the floor, a height says nothing.
 _UNDER_M = -0.3  # Anything lower is mirrored in the floor.
 # Someone on the floor, even propped up, has this share of points below a bed or a seat, and no more than
 # that above the back of a chair.
-_SHARE, _SEAT_M, _CHAIR_BACK_M = 0.25, 0.45, 0.85
+_SHARE, _SEAT_M, _CHAIR_BACK_M = 0.2, 0.45, 0.85
 _POOL_STEPS, _LEAST_POOL = 5.0, 10.0  # Shares are of this many steps' usual points, and at least this many.
 _UPRIGHT_SHARE, _UPRIGHT_STEPS = 0.4, 10  # A pet or a reflection never had this share high for this long.
 _REPEAT_STEPS = 100  # While they stay on the floor and are seen, it is said again this often.
