@@ -28,12 +28,12 @@ import typer
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from encoders import nodens_messages
-from live.rig import RATE_HZ, Command, Mosquitto, free_port, scene, wait_until
-from mmhar.live.store import database
-from mmhar.live.store.history import History
+from live.rig import RATE_HZ, Command, Mosquitto, free_port, scene, stillness, wait_until
 from views.browsing import DESKTOP, PHONE, address_of, chromium
 
-from mmhar import Recognizer, Recording
+from mmhar import Recognizer
+from mmhar.live.store import database
+from mmhar.live.store.history import History
 from mmhar.synthesis import simulate_routine
 
 app = typer.Typer(add_completion=False, help=__doc__)
@@ -87,13 +87,12 @@ def cpu_s(command: Command) -> float:
 def alarms(count: int = 20, pages: int = 3) -> None:
     """In each room four people move about, and one falls, a second later than in the room before.
 
-    A delay runs from sending the frame that raises the alarm to the alarm being in a page.
+    A delay runs from sending the frame that raises the alarm to the alarm being in a page. One more page
+    is open, but has stalled.
     """
-    lead_in = round(RATE_HZ)
-    empty = Recording.from_frames([np.zeros((0, 5))] * lead_in * count, np.arange(lead_in * count) / RATE_HZ)
     streams = []
     for number in range(count):
-        before, after = empty.frames(0, lead_in * number), empty.frames(lead_in * number, empty.frame_count)
+        before, after = stillness(1 + number), stillness(count - number)
         messages: list[bytes] = []
         for part in (before, scene(), after):
             messages += nodens_messages(part, 4, f"s{number}", first_number=len(messages) + 1)
@@ -107,6 +106,12 @@ def alarms(count: int = 20, pages: int = 3) -> None:
             tab.add_init_script(_WATCH)
             tab.goto(url + path)
             tab.wait_for_function("window.did_handshake")
+        stalled = home.browser.new_page()
+        stalled.goto(f"{url}/room?sensor=s0")
+        stalled.wait_for_function("window.did_handshake")
+        debugger = stalled.context.new_cdp_session(stalled)
+        for method in ("Debugger.enable", "Debugger.pause"):
+            debugger.send(method)
         client, sent_s = home.broker.client(), []
         started_s, cpu_before_s = time.time(), cpu_s(command)
         for frame, messages in enumerate(zip(*streams, strict=True)):

@@ -8,22 +8,20 @@ import threading
 from contextlib import ExitStack
 from dataclasses import asdict
 
-import numpy as np
 import pytest
 import tomlkit
 from encoders import nodens_messages, uart_bytes
-from live.rig import MOSQUITTO, RATE_HZ, Command, Mosquitto, Port, free_port, scene, wait_until
-from mmhar.live.store.history import History
+from live.rig import MOSQUITTO, RATE_HZ, Command, Mosquitto, Port, free_port, scene, stillness, wait_until
 from playwright.sync_api import expect
 from views.browsing import MARKUP, address_of, choose, drag, fits_the_screen
 
-from mmhar import Recording
 from mmhar.formats import write
 from mmhar.live.site import load_site
+from mmhar.live.store.history import History
 
 PASSWORD = "correct horse"
 BEDROOM, HALL = "bedroom", f"hall {MARKUP}"
-EMPTY = Recording.from_frames([np.zeros((0, 5))], [0.0])
+EMPTY = stillness(1 / RATE_HZ)
 # Holds up the service's loop, and only that, from a signal until a file is removed.
 HANG = """
 import os, signal, time
@@ -90,8 +88,6 @@ class Home:
         self.url = address_of(self.command)
 
     def start_bedroom(self):
-        if not self.board.path.is_symlink():
-            self.board.plug_in()
         self.board.await_reader()
         self.bedroom = self._radar(
             lambda frames, number: self.board.write(uart_bytes(frames, first_number=number))
@@ -226,6 +222,7 @@ def test_pages_come_back_after_a_restart_even_in_the_background_and_show_the_nex
     for page in pages:
         expect(page.get_by_text("No contact with mmhar")).to_be_visible()
         expect(alarm_in(page, HALL)).to_be_visible()
+    home.board.plug_in()
     home.start()
     home.start_bedroom()
     home.bedroom.show(scene())
@@ -245,6 +242,7 @@ def test_the_days_alarms_can_be_watched_and_marked(home, pages):
     expect(phone.locator(".legend")).to_contain_text("not watched")
     expect(phone.locator(".figures")).to_contain_text("Someone present")
     assert fits_the_screen(phone)
+    expect(phone.locator(".past-alarm", has_text=HALL)).to_be_visible()
 
     phone.get_by_role("link", name="Watch the clip").first.click()
     phone.get_by_role("button", name="Next fall").click()
@@ -284,7 +282,7 @@ def test_a_finished_replay_keeps_its_page_open(pages, tmp_path):
     with Command(tmp_path, "live", "scene.parquet", "--speed", 0, "--view", "--port", 0) as command:
         pages[0].goto(address_of(command))
         expect(pages[0].locator(".unwatched-rooms")).to_contain_text("The recording has ended")
-        expect(alarm_in(pages[0], "scene")).to_be_visible()
+        expect(alarm_in(pages[0], "scene.parquet")).to_be_visible()
         expect(pages[0].locator(".room .alarm-place")).to_be_visible()
         assert command.end(signal.SIGINT) == 0
     assert "Traceback" not in command.stderr

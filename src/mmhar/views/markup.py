@@ -11,7 +11,8 @@ from mmhar.views.wording import duration, percent
 
 def render(template: str, **values: object) -> Markup:
     """Fill a template in. The result can go into another template as it is."""
-    return Markup(_templates().get_template(template).render(values))
+    text = _templates().get_template(template).render(values)
+    return Markup(text.encode(errors="replace").decode())  # A name may hold what cannot be sent or saved.
 
 
 @cache

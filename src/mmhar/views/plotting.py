@@ -22,4 +22,4 @@ def plain_style() -> Iterator[None]:
 def write_page(path: Path, template: str, **values: object) -> None:
     """One self-contained HTML file, with every value escaped."""
     with replacing(path) as scratch:
-        scratch.write_text(render(template, **values), "utf-8", "replace")
+        scratch.write_text(render(template, **values), "utf-8")

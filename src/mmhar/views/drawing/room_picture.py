@@ -195,7 +195,7 @@ def _patches(frame: Frame, patches: Sequence[tuple[str, Zone]]) -> dict[str, str
 
 
 def _draw_figure(frame: Frame, figure: Figure) -> dict[str, object]:
-    [foot] = frame.on_floor([figure.place or figure.trail[-1, :2]])
+    [foot] = frame.on_floor([figure.place or figure.trail[-1, :2].tolist()])
     head = np.add(foot, (0, 0, _TALLEST_M - 0.1))
     marks = frame.line(frame.on_floor(figure.trail[:, :2])) if len(figure.trail) > 1 else ""
     if frame.camera != ABOVE:  # Someone who keeps still gives no points, so a ring and a post mark the place.
@@ -214,6 +214,6 @@ def _words(
     for kind, zone in zones_of(scene.room):
         if kind != "bounds" and frame.camera.dip_deg > LEVEL.dip_deg:
             text = " · ".join(filter(None, [zone.name, ZONE_KINDS[kind]]))
-            middle = frame.on_floor(zip(zone.x, zone.y, strict=True)).mean(axis=0)
-            words.append((f"zone {kind}", text, (middle[0], middle[1])))
+            corners = frame.on_floor(zip(zone.x, zone.y, strict=True))
+            words.append((f"zone {kind}", text, (corners[:, 0].mean(), corners[0, 1])))  # At its near edge.
     return [(kind, text, frame.percent(frame.on_floor([place]))) for kind, text, place in words]

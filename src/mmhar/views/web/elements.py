@@ -1,5 +1,6 @@
 """What every page is built from."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +11,7 @@ from nicegui import ui
 from mmhar.live.names import printable
 from mmhar.views.markup import render
 
-_BEAT_S = 1.0
+_BEAT_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,16 @@ class Watchdog(ui.element, component="assets/watchdog.js"):
     def __init__(self, title: str, advice: str) -> None:
         super().__init__()
         self.props.update(beat=0, title=title, advice=advice)
-        ui.timer(_BEAT_S, self._beat)
 
     def set_title(self, title: str) -> None:
         """Change the tab's title."""
         if title != self.props["title"]:
             self.props["title"] = title
 
-    def _beat(self) -> None:
-        self.props["beat"] += 1
+    def beat(self) -> None:
+        """Tell the page that it is up to date. Call it at least once a second."""
+        if (now := int(time.monotonic() / _BEAT_S)) != self.props["beat"]:
+            self.props["beat"] = now
 
 
 def style_page() -> None:

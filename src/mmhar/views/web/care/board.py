@@ -2,11 +2,12 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mmhar.errors import InputError
 from mmhar.live.service import Service
 from mmhar.live.states import SensorAlarm, SensorEvent, SensorState
 from mmhar.recording import Array
@@ -45,11 +46,8 @@ class Reading:
     @property
     def warning(self) -> str:
         """What else the visitor must know."""
-        if self.trouble:
-            return "" if self.state.note in self.trouble else self.state.note
-        return " ".join(
-            filter(None, ["Falls cannot be seen here." * (not self.state.sees_falls), self.state.note])
-        )
+        is_blind = not self.trouble and not self.state.sees_falls
+        return ("Falls cannot be seen here. " * is_blind + self.state.note).strip()
 
 
 class Board:
@@ -105,6 +103,18 @@ class Board:
         """A sensor's last few events in this run, newest first."""
         return list(reversed(self._events[name].copy()))
 
+    def sensor_to_clear(self, alarm_id: str, seen: Collection[str]) -> str | None:
+        """A sensor that still holds this alarm, if any. Clearing it must end no alarm but those `seen`."""
+        if self.is_hung:  # The request would wait, and then clear whatever stands by then.
+            raise InputError("mmhar has stopped recognising")
+        for reading in self.readings():
+            held = {alarm.id for alarm in reading.state.alarms}
+            if alarm_id in held:
+                if held.difference(seen):
+                    raise InputError("a new alarm has come from that room")
+                return reading.state.name
+        return None
+
     def scene(self, reading: Reading, in_detail: bool = True) -> Scene:
         """A sensor's room now. Only a scene `in_detail` has points, trails and captions."""
         state = reading.state
@@ -146,7 +156,7 @@ class Board:
         if self.is_hung:
             return "mmhar has stopped recognising."
         if state.status == "unavailable":
-            return f"The sensor is lost: {state.note}"
+            return "The sensor is lost."
         if state.people is None:
             return "Waiting for the sensor."
         return "The sensor has gone silent." if time.monotonic() - heard_s > SILENT_AFTER_S else ""

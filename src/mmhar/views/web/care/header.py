@@ -1,8 +1,9 @@
 """The top of every live page: each alarm, what is not being watched, and the way to the other pages."""
 
+import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
-from functools import partial
+from datetime import date, datetime
+from functools import lru_cache, partial
 from urllib.parse import urlencode
 
 from nicegui import run, ui
@@ -11,11 +12,12 @@ from mmhar.errors import InputError
 from mmhar.live.names import printable
 from mmhar.live.service import Service
 from mmhar.live.states import SensorAlarm
+from mmhar.views.markup import render
 from mmhar.views.web.care.board import Board, Reading, alarms_of
-from mmhar.views.web.elements import Watchdog, box, button, style_page
+from mmhar.views.web.elements import Watchdog, box, button, style_page, trusted_html
 from mmhar.views.wording import counted, duration
 
-_LOOK_S = 0.2
+_LOOK_S = 0.1
 _MOST_NAMED = 4
 _ADVICE = "What this page shows is out of date, and a new fall would not appear."
 
@@ -30,7 +32,7 @@ class Header:
 
     def __init__(self, board: Board, service: Service, page_name: str) -> None:
         self._board, self._service, self._page_name = board, service, printable(page_name)
-        self._rows: dict[str, tuple[ui.label, ui.label]] = {}
+        self._rows: dict[str, tuple[ui.element, ui.html]] = {}
         style_page()
         with box("top"):
             self._watchdog = Watchdog("mmhar", _ADVICE)
@@ -49,15 +51,13 @@ class Header:
     def _refresh(self) -> None:
         readings = self._board.readings()
         alarms, warning = alarms_of(readings), self._warning(readings)
-        if list(self._rows) != [alarm.id for alarm, _ in alarms]:
-            with self._alarms.clear():
-                self._rows = {alarm.id: self._build_row(alarm) for alarm, _ in alarms}
-        for alarm, reading in alarms:
-            what, when = self._rows[alarm.id]
-            what.text = printable(f"{alarm.room}: {alarm.words}")
-            when.text = _since(alarm) + " The room cannot be seen now, so go and check." * bool(
-                reading.trouble
-            )
+        for ended in self._rows.keys() - {alarm.id for alarm, _ in alarms}:
+            self._rows.pop(ended)[0].delete()
+        for place, (alarm, reading) in enumerate(alarms):
+            if alarm.id not in self._rows:
+                self._rows[alarm.id] = self._build_row(alarm, place)
+            is_unseen = bool(reading.trouble) and not self._board.has_ended
+            self._rows[alarm.id][1].content = _describe(alarm, is_unseen, int(time.time()))
         self._unwatched.text = printable(warning)
         self._calm.text = "" if alarms or warning else "No alarms"
         if alarms:
@@ -65,6 +65,7 @@ class Header:
             self._watchdog.set_title(printable(f"ALARM: {rooms} · mmhar"))
         else:
             self._watchdog.set_title(f"{'Not watched' if warning else self._page_name} · mmhar")
+        self._watchdog.beat()  # Last, so that a page whose alarms cannot be drawn counts as stale.
 
     def _warning(self, readings: Sequence[Reading]) -> str:
         if self._board.has_ended:
@@ -78,12 +79,13 @@ class Header:
             return f"Not watched: {', '.join(names)}. A fall there would not be seen."
         return "" if readings else "No sensor has been heard yet, so nothing is watched."
 
-    def _build_row(self, alarm: SensorAlarm) -> tuple[ui.label, ui.label]:
-        with box("notice alarm line").props("role=alert"):
+    def _build_row(self, alarm: SensorAlarm, place: int) -> tuple[ui.element, ui.html]:
+        with self._alarms, box("notice alarm line").props("role=alert") as row:
             with ui.link(target=address("/room", sensor=alarm.sensor)).classes("grow"):
-                labels = ui.label().classes("what"), ui.label().classes("when")
+                text = trusted_html()
             button("Clear", partial(self._ask, alarm), "unelevated").props("color=white text-color=negative")
-        return labels
+        row.move(target_index=place)
+        return row, text
 
     def _ask(self, alarm: SensorAlarm) -> None:
         seen = set(self._rows)
@@ -100,22 +102,17 @@ class Header:
 
     async def _clear(self, alarm: SensorAlarm, seen: set[str]) -> None:
         self._dialog.close()
-        holders = [
-            each.state for each in self._board.readings() if alarm.id in (a.id for a in each.state.alarms)
-        ]
-        if not holders:
-            return
-        if any(each.id not in seen for each in holders[0].alarms):
-            ui.notify("Nothing was cleared: a new alarm has come from that room.", type="warning")
-            return
         try:
-            await run.io_bound(self._service.clear, holders[0].name)
+            if sensor := self._board.sensor_to_clear(alarm.id, seen):
+                await run.io_bound(self._service.clear, sensor)
         except (InputError, OSError) as error:
-            ui.notify(printable(f"Not cleared: {error}"), type="negative")
+            ui.notify(printable(f"Nothing was cleared: {error}"), type="negative")
 
 
-def _since(alarm: SensorAlarm) -> str:
+@lru_cache(maxsize=1024)
+def _describe(alarm: SensorAlarm, is_unseen: bool, now_s: int) -> str:
     at = datetime.fromisoformat(alarm.at).astimezone()
-    minutes = (datetime.now(UTC) - at).total_seconds() // 60
-    day = "" if at.date() == datetime.now().date() else f" on {at.day} {at:%b}"
-    return f"At {at:%H:%M:%S}{day}, {f'{duration(60 * minutes)} ago' if minutes >= 1 else 'just now'}."
+    day = "" if at.date() == date.fromtimestamp(now_s) else f" on {at.day} {at:%b}"
+    minutes = (now_s - at.timestamp()) // 60
+    ago = f"{duration(60 * minutes)} ago" if minutes >= 1 else "Just now"
+    return str(render("alarm.html", alarm=alarm, raised=f"{at:%H:%M:%S}{day}", ago=ago, is_unseen=is_unseen))

@@ -1,4 +1,4 @@
-"""One sensor's day: its figures, its timeline, and its alarms with their clips."""
+"""A day's alarms with their clips, and one sensor's timeline and figures."""
 
 import math
 import time
@@ -12,6 +12,7 @@ from nicegui import run, ui
 from mmhar.errors import InputError
 from mmhar.formats import read
 from mmhar.live.names import printable
+from mmhar.live.states import SensorEvent
 from mmhar.live.store.history import History, StoredEvent
 from mmhar.live.store.records import Span
 from mmhar.recognition.model import Model
@@ -38,7 +39,7 @@ _MARKS = {"true": "Real", "false": "False alarm"}
 class _Day:
     rows: list[tuple[str, str]]
     spans: list[Span]
-    events: list[StoredEvent]
+    events: list[StoredEvent]  # Of all sensors.
 
 
 class DayPanel:
@@ -64,69 +65,75 @@ class DayPanel:
             if sensor is None or day is None:
                 ui.label("There is no history of this sensor yet.").classes("notice")
                 return
-            self._build_choices(sensors, sensor)
-            self._build_alarms(sensor, day)
-            self._build_timeline(day)
-            events = [(each.event, event_words(each.event)) for each in day.events]
-            trusted_html(render("day.html", rows=day.rows, events=events))
+            own = [each.event for each in day.events if each.event.sensor == sensor]
+            self._build_title(sensor)
+            self._build_alarms(day.events)
+            self._build_choice(sensors, sensor)
+            self._build_timeline(day.spans, own)
+            trusted_html(
+                render("day.html", rows=day.rows, events=[(each, event_words(each)) for each in own])
+            )
 
     def _read(self, sensor: str) -> _Day:
         history, day = self._history, self._date
-        return _Day(
-            history.summary(day, sensor).rows(), history.spans(day, sensor), history.events(day, sensor)
-        )
+        return _Day(history.summary(day, sensor).rows(), history.spans(day, sensor), history.events(day))
 
-    def _build_choices(self, sensors: list[str], sensor: str) -> None:
-        def go(sensor: str, day: date | str) -> None:
+    def _go(self, sensor: str, day: date | str) -> None:
+        if day:
             ui.navigate.to(address("/history", sensor=sensor, day=day))
 
-        today, one_day = date.today(), timedelta(days=1)
-        named = {today: "Today, ", today - one_day: "Yesterday, "}.get(self._date, f"{self._date:%A}, ")
+    def _build_title(self, sensor: str) -> None:
+        day, today, one_day = self._date, date.today(), timedelta(days=1)
+        name = {today: "Today", today - one_day: "Yesterday"}.get(day, f"{day:%A}")
         with box("line spread"):
             with box("line"):
-                icon_button("chevron_left", "The day before", partial(go, sensor, self._date - one_day))
-                heading(f"{named}{self._date.day} {self._date:%B}", level=1)
+                icon_button("chevron_left", "The day before", partial(self._go, sensor, day - one_day))
+                heading(f"{name}, {day.day} {day:%B}", level=1)
                 after = icon_button(
-                    "chevron_right", "The day after", partial(go, sensor, self._date + one_day)
+                    "chevron_right", "The day after", partial(self._go, sensor, day + one_day)
                 )
-                after.enabled = self._date < today
-            with box("pair choices"):
-                choice = ui.select(
-                    sensors, label="Sensor", value=sensor, on_change=lambda e: go(e.value, self._date)
-                )
-                choice.props("outlined dense behavior=menu bg-color=white")
-                picker = ui.input("Day", value=str(self._date)).props(f"type=date max={today} debounce=600")
-                picker.props("outlined dense bg-color=white").on_value_change(
-                    lambda e: e.value and go(sensor, e.value)
-                )
+                after.enabled = day < today
+            picker = ui.input("Day", value=str(day), on_change=lambda event: self._go(sensor, event.value))
+            picker.props(f"type=date max={today} debounce=600 outlined dense bg-color=white")
 
-    def _build_alarms(self, sensor: str, day: _Day) -> None:
-        alarms = [each for each in day.events if each.event.alarm == each.event.id]
-        ends = {each.event.alarm: each.event for each in day.events if each.event.alarm != each.event.id}
-        if not alarms:
-            return
+    def _build_alarms(self, events: Sequence[StoredEvent]) -> None:
+        alarms = [each for each in events if each.event.alarm == each.event.id]
+        ends = {each.event.alarm: each.event for each in events if each.event.alarm != each.event.id}
         with box("card"):
-            heading("Alarms")
+            heading("Alarms, in all rooms")
             with box("rows"):
+                if not alarms:
+                    ui.label("None was recorded on this day.").classes("quiet")
                 for stored in alarms:
-                    event, last = stored.event, ends.get(stored.event.id)
-                    with box("line past-alarm"):
-                        with box("grow"):
-                            ui.label(f"{event.moment:%H:%M:%S} {event_words(event)}").classes("bad")
-                            if last:
-                                ui.label(f"{last.moment:%H:%M:%S} {event_words(last)}").classes("quiet")
-                        if stored.clip:
-                            query = {"sensor": sensor, "day": self._date, "event": event.id}
-                            ui.link("Watch the clip", address("/clip", **query))
-                        _build_mark(self._history, stored)
+                    self._build_alarm(stored, ends.get(stored.event.id))
 
-    def _build_timeline(self, day: _Day) -> None:
+    def _build_alarm(self, stored: StoredEvent, last: SensorEvent | None) -> None:
+        event = stored.event
+        with box("line past-alarm"):
+            with box("grow"):
+                ui.label(printable(f"{event.moment:%H:%M:%S} {event.room}: {event_words(event)}")).classes(
+                    "bad"
+                )
+                if last:
+                    ui.label(f"{last.moment:%H:%M:%S} {event_words(last)}").classes("quiet")
+            if stored.clip:
+                ui.link(
+                    "Watch the clip", address("/clip", sensor=event.sensor, day=self._date, event=event.id)
+                )
+            _build_mark(self._history, stored)
+
+    def _build_choice(self, sensors: Sequence[str], sensor: str) -> None:
+        names = {name: printable(name) for name in sensors}
+        choice = ui.select(names, label="Sensor", value=sensor).classes("choices")
+        choice.props("outlined dense behavior=menu bg-color=white")
+        choice.on_value_change(lambda event: self._go(event.value, self._date))
+
+    def _build_timeline(self, spans: Sequence[Span], events: Sequence[SensorEvent]) -> None:
         midnight = datetime.combine(self._date, datetime.min.time())
         zero_s, scale = midnight.timestamp(), TimeScale(midnight, follows_local_time=True)
         end_s = (midnight + timedelta(days=1)).timestamp()
-        lanes = day_lanes(day.spans, zero_s, min(end_s, time.time() - _UNWRITTEN_S))
-        alarms = (each.event for each in day.events if each.event.alarm == each.event.id)
-        lanes[0].alarms = [event.moment.timestamp() - zero_s for event in alarms]
+        lanes = day_lanes(spans, zero_s, min(end_s, time.time() - _UNWRITTEN_S))
+        lanes[0].alarms = [each.moment.timestamp() - zero_s for each in events if each.alarm == each.id]
 
         async def draw() -> None:
             start_s, end_s = (
@@ -140,6 +147,7 @@ class DayPanel:
                 part = ui.toggle(list(_PARTS), value="All day", on_change=draw).classes("parts")
                 part.props("unelevated no-caps dense toggle-color=blue-1 toggle-text-color=primary")
             picture = trusted_html()
+            ui.label("Where a lane is blank, nobody was there.").classes("quiet small")
         ui.timer(0, draw, once=True)
 
 
@@ -204,7 +212,7 @@ def day_lanes(spans: Sequence[Span], start: float, end: float) -> list[Lane]:
         elif span.kind == "activity":
             index = next((i for i, until in enumerate(busy_to) if until <= span.start + 1e-3), len(busy_to))
             if index == len(busy_to):
-                activities.append(Lane("Someone else, at the same time"))
+                activities.append(Lane("Other people at the same time" if index == 1 else ""))
                 busy_to.append(start)
             activities[index].bars.append(Bar(span.name, span.start - start, span.end - start))
             busy_to[index] = span.end

@@ -12,7 +12,7 @@ from mmhar.views.web.care.header import address
 from mmhar.views.web.elements import box, heading, trusted_html
 from mmhar.views.web.room_view import RoomView
 
-_CARDS_S, _ROOM_S = 0.25, 0.125
+_CARDS_S, _ROOM_S = 0.5, 0.125
 _CARD_KEPT_S = 1.0  # People's places on a card may be this old; anything else shows at once.
 _EVENT_WORDS = NEWS | {
     "entered": "Someone came in",
@@ -91,8 +91,8 @@ class RoomPanel:
         reading = board.reading(name)
         with box("line title"):
             heading(reading.title if reading else name, level=1)
-            ui.link("Its history", address("/history", sensor=name))
-            ui.link("Its zones", address("/zones", sensor=name))
+            ui.link("This room's history", address("/history", sensor=name))
+            ui.link("Draw zones", address("/zones", sensor=name))
         with box("columns live-room"):
             with box("card") as self._card:
                 self._room = RoomView()

@@ -85,7 +85,7 @@ class ZoneEditor:
             button("Cancel", self._close, "flat")
 
     async def _read_plan(self) -> None:
-        if self._board.reading(self._name):
+        if self._board.reading(self._name) and not self._board.is_hung:
             snapshot = await run.io_bound(self._service.snapshot, self._name)
             self._patches, self._doors = _plan_marks(snapshot)
 

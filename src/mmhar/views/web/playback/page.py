@@ -21,7 +21,7 @@ def add_recording_page(name: str, review: Review, labels: LabelStore) -> None:
     def recording_page() -> None:
         style_page()
         with box("top"):
-            Watchdog(f"{printable(name)} · mmhar", "Nothing can be played or saved.")
+            ui.timer(1, Watchdog(f"{printable(name)} · mmhar", "Nothing can be played or saved.").beat)
         with box("sheet", "main"):
             with box("line title"):
                 heading(name, level=1)
