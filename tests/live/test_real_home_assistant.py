@@ -48,6 +48,7 @@ class Core:
         shutil.copy(
             files("mmhar.live.outputs") / "blueprint.yaml", folder / "blueprints/automation/mmhar.yaml"
         )
+        (folder / "configuration.yaml").touch()
         (folder / "automations.json").write_text(json.dumps([AUTOMATION]))
         self._out = folder / "out.jsonl"
         command = [PYTHON, "-I", Path(__file__).with_name("home_assistant_core.py"), folder, str(broker.port)]
