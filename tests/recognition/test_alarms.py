@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 import mmhar
 from benchmarks.alarms import SCENES, Cast, backwards, casts, in_turn, measure, shifted, silence, visit
 from mmhar import InputError, Mount, Recognizer, Room, Zone
+from mmhar.recognition.floor.descent import start_watch
 from mmhar.synthesis import cut_actor, simulate_clip
+from mmhar.tracking.columns import COLUMNS, WEIGHT
 
 STORED = Path(__file__).parent / "stored"
 ON_THE_WALL = Mount(2.0)
@@ -140,6 +142,15 @@ def test_stray_points_at_every_height_never_clear_an_alarm(cast):
     ]
     strays = mmhar.Recording.from_frames(frames, np.arange(5000) / 18)
     assert alarm_events(Recognizer().push(in_turn(cast.clip, strays)).events) == ["fall", "fall_confirmed"]
+
+
+def test_a_late_fall_is_watched_from_the_last_descent_though_an_earlier_was_deeper():
+    heights = np.interp(np.arange(80), [0, 5, 10, 15, 20, 55, 60], [1.5, 1.5, 0.0, 0.0, 1.5, 1.5, 0.7])
+    steps = {step: np.zeros((20, COLUMNS), np.float32) for step in range(80)}
+    for step, points in steps.items():
+        points[:, :3], points[:, WEIGHT] = (0, 2, heights[step]), 1
+    watch = start_watch(steps, [(0, 2, z) for z in heights], [], was_slow=False)
+    assert (watch.has_risen, watch.body.top) == (False, pytest.approx(0.7, abs=0.05))
 
 
 def test_an_alarm_follows_someone_who_crawls(cast):

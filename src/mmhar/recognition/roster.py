@@ -27,7 +27,7 @@ _COMPANY_STEPS = 20  # Whoever was seen this lately is near enough in time to be
 _CARRIED_M = 1.3  # A track this far from where its person lies is following someone else.
 _ADOPT_M = 1.5  # A new track this near to someone who has none is theirs.
 _NO_POINTS = np.empty((0, COLUMNS), np.float32)
-_RISER_M = 0.7
+_RISER_M = 0.7  # A track this near to a body that is watched is following it.
 _RISER_HOLD_S = 15.0  # How long someone who got up is kept without a track.
 
 
@@ -80,7 +80,7 @@ class Roster:
         """A track's centre at each step since the last call, up to `stop_step`, and its descents."""
         trail = self._trails.setdefault(track, _Trail(stop_step - len(centres), []))
         if (old := self._next_step - 2 * LOOK_BACK_STEPS - trail.first_step) > 0:
-            del trail.centres[: old + LOOK_BACK_STEPS]
+            del trail.centres[: old + LOOK_BACK_STEPS // 2]
         trail.centres += centres
         trail.first_step = stop_step - len(trail.centres)
         self._queue += [(descent.time, 1, partial(self._go_down, track, descent)) for descent in descents]

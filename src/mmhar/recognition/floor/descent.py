@@ -41,7 +41,9 @@ def start_watch(steps: dict[int, Array], path: list[Place], company: list[Place]
 def _bottom(heights: Array) -> int:
     """Where the last descent ends."""
     drops = np.maximum.accumulate(heights) - heights
-    bottom = int(np.flatnonzero(drops >= SETTINGS.last_descent_share * drops.max())[-1])
+    bottom = int(
+        np.flatnonzero(drops >= min(SETTINGS.last_descent_share * drops.max(), SETTINGS.shallow_m))[-1]
+    )
     while bottom and drops[bottom - 1] > drops[bottom]:
         bottom -= 1
     return bottom

@@ -46,7 +46,7 @@ class WatchSettings:
     down_m: float = 0.8  # ...and is now lower than this.
     settled_steps: int = 10  # After a slow descent, the body is where these last sightings put it.
     blur_s: float = 0.15  # Smooths the heights in which the descent is sought.
-    last_descent_share: float = 0.7  # The last descent counts if it is this deep, against the deepest.
+    last_descent_share: float = 0.7  # A shallow last descent counts if it is this deep, against the deepest.
 
 
 SETTINGS = WatchSettings()
