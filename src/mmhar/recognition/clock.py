@@ -1,11 +1,12 @@
 """The recognizer's own time: from the first frame, with long pauses in capture cut short."""
 
 from bisect import bisect_right
+from collections import deque
 
 import numpy as np
 
 from mmhar.errors import InputError
-from mmhar.recording import Array
+from mmhar.recording import PAUSE_S, Array
 
 _LONGEST_GAP_S = 15.0  # Work grows with time, so a sensor that was off for a month must not cost a month.
 _ORDINARY_GAP_S = 0.35
@@ -17,6 +18,9 @@ class Clock:
         self._last = 0.0
         self._cut_at, self._cut_so_far = [-np.inf], [0.0]
         self._ordinary_s, self._ordinary_gaps = 0.0, 0
+        self.resumptions: deque[float] = (
+            deque()
+        )  # When frames came again after a pause, until they are taken.
 
     def advance(self, stamps: Array) -> Array:
         """Own times for the next frames."""
@@ -37,6 +41,8 @@ class Clock:
                 self._ordinary_s += gap
                 self._ordinary_gaps += 1
             own[index] = time - self._cut_so_far[-1]
+            if gap > PAUSE_S:
+                self.resumptions.append(float(own[index]))
             last = time
         self._last = last
         return own

@@ -23,6 +23,7 @@ from mmhar.results import UNKNOWN, AlarmType, Event, Person, Place, Presence
 from mmhar.tracking.columns import COLUMNS
 
 LOOK_BACK_STEPS = 80  # A fall may be raised 5 s after impact, and the height before it is needed too.
+_MOST_WATCHED = 4  # Bounds the work. An older incident's alarm stays until it is watched again, or cleared.
 _COMPANY_STEPS = 20  # Whoever was seen this lately is near enough in time to be taken for the faller.
 _CARRIED_M = 1.3  # A track this far from where its person lies is following someone else.
 _ADOPT_M = 1.5  # A new track this near to someone who has none is theirs.
@@ -66,7 +67,7 @@ class Roster:
         self._renamed: list[tuple[int, float, int]] = []  # Track, from when, and whose it then is.
         self._queue: list[tuple[float, int, Callable[[float], None]]] = []
         self._events: list[Event] = []
-        self._next_step = 0
+        self._next_step, self._resumed_at = 0, -math.inf
 
     def enter(self, track: int, time: float) -> None:
         """A track is known to be a person."""
@@ -157,6 +158,10 @@ class Roster:
         return dict.fromkeys(range(first, stop), _NO_POINTS) | dict(self._recent.by_step(first, stop))
 
     def _pass_time(self, time: float) -> None:
+        while self._clock.resumptions and self._clock.resumptions[0] <= time:
+            self._resumed_at = self._clock.resumptions.popleft()
+            for incident in self.alarms.incidents:
+                incident.watch.interrupt()
         if self.alarms.incidents or len(self.stays) > len(self._people):
             now_s = self._clock.real(time)
             for due_s in self.alarms.due_by(now_s):
@@ -167,7 +172,7 @@ class Roster:
 
     def _watch(self, step: int, points: Array) -> None:
         time = end_of(step)
-        for incident in list(self.alarms.incidents):
+        for incident in self.alarms.incidents[-_MOST_WATCHED:]:
             incident.watch.step(points)
             self.alarms.follow(incident)
             stay, body = self.stays[incident.person], incident.watch.body
@@ -226,6 +231,8 @@ class Roster:
         )
         if (incident := self.alarms.of(person)) and incident.watch.has_risen:
             self._get_up(incident, self._next_step - 1, time)
+        for unwatched in self.alarms.incidents[:-_MOST_WATCHED]:
+            unwatched.watch.interrupt()
         self._release(now_s)
 
     def _release(self, now_s: float) -> None:
@@ -243,7 +250,9 @@ class Roster:
             if other != track and self._centre(other, last) != self._centre(other, last - _COMPANY_STEPS)
         ]
         path = [self._centre(track, step) for step in steps]
-        return start_watch(steps, path, company, was_slow=descent.kind == "on_floor")
+        watch = start_watch(steps, path, company, was_slow=descent.kind == "on_floor")
+        watch.is_alone &= self._resumed_at < end_of(min(steps))
+        return watch
 
     def _get_up(self, incident: Incident, step: int, time: float) -> None:
         """End an incident, and give its person the track that rose."""

@@ -72,7 +72,7 @@ def restore_snapshot(roster: Roster, snapshot: dict[str, Any], elapsed_s: float)
     for one in saved.occupants:
         roster.stays[one.person] = Stay(one.person, one.place, start_s=0.0, leaves_s=one.hold_s)
     for incident in roster.alarms.incidents:
-        incident.watch.stirring_s = 0.0  # Whoever stands there now may have come in the meantime.
+        incident.watch.interrupt()
         roster.stays[incident.person] = Stay(incident.person, incident.place, start_s=0.0, was_down=True)
     return saved.tracker or {}
 

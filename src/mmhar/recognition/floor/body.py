@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmhar.kernels import kernel
 from mmhar.recognition.floor.settings import SETTINGS
 from mmhar.recording import Array, X, Y, Z
 from mmhar.tracking.columns import WEIGHT
+
+_LEAST_WEIGHT = 1e-9
 
 
 @dataclass(slots=True)
@@ -19,6 +22,7 @@ class Body:
     top: float
     seen_s: float = 0.0  # For how long they have been seen upright.
     unseen_s: float = 0.0
+    is_from_spot: bool = False  # Whether they first showed where the one on the floor should be.
 
     @property
     def is_visitor(self) -> bool:
@@ -44,13 +48,32 @@ class Body:
 
 def sight(points: Array) -> tuple[Body, float]:
     """The body that these points show, and their weight."""
-    points = points[points[:, Z].argsort()]
-    below = points[:, WEIGHT].astype(np.float64).cumsum() + 1e-9
-    weight = float(below[-1])
-    x, y = np.average(points[:, :2], axis=0, weights=points[:, WEIGHT] + np.float64(1e-9)).tolist()
-    return Body(x, y, float(points[below.searchsorted(SETTINGS.top_share * weight), Z])), weight
+    x, y, top, weight = _sight(points, SETTINGS.top_share)
+    return Body(x, y, top), weight
 
 
 def distances(points: Array, body: Body) -> Array:
     """From a body to each point, seen from above."""
-    return np.hypot(points[:, X] - body.x, points[:, Y] - body.y)
+    return _distances(points, float(body.x), float(body.y))
+
+
+@kernel
+def _sight(points: Array, top_share: float) -> tuple[float, float, float, float]:
+    weight = x = y = 0.0
+    for point in points:
+        share = point[WEIGHT] + _LEAST_WEIGHT
+        weight, x, y = weight + share, x + share * point[X], y + share * point[Y]
+    below = top = 0.0
+    for index in np.argsort(points[:, Z]):
+        below, top = below + points[index, WEIGHT] + _LEAST_WEIGHT, points[index, Z]
+        if below >= top_share * weight:
+            break
+    return x / weight, y / weight, top, weight
+
+
+@kernel
+def _distances(points: Array, x: float, y: float) -> Array:
+    apart = np.empty(len(points))
+    for index in range(len(points)):
+        apart[index] = math.sqrt((points[index, X] - x) ** 2 + (points[index, Y] - y) ** 2)
+    return apart

@@ -31,13 +31,14 @@ class WatchSettings:
     stirring_m: float = 0.15  # ...low, or within this of where it came to rest.
     memory_s: float = 2.0  # Stirring and having risen fade with this time constant.
 
-    shallow_m: float = 0.5  # After less of a descent, heights cannot tell who is who.
+    shallow_m: float = 0.5  # After less of a descent, or half that if someone may have come, any points stir.
     least_rise_m: float = 0.4  # Getting up means rising by this much...
     rise_share: float = 0.65  # ...and by this share of the way down...
     risen_s: float = 0.2  # ...for this long...
     probation_s: float = 2.0  # ...and not sinking back in this time, seen or not.
     left_behind_s: float = 0.2  # If the spot stirs this long after the body has gone, that was someone else.
     walk_on_m: float = 1.5  # Whoever gets this far ahead of a crawler is on their feet too.
+    spot_m: float = 0.5  # So is one who starts upright this near to the body, if nobody can have come.
     crawl_m: float = 0.45  # A crawler is this far below their height before...
     crawl_m_s: float = 0.4  # ...and no faster than this.
 

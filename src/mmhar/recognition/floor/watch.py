@@ -6,7 +6,7 @@ visitor is too near to tell them apart, nothing that moves is taken for the one 
 """
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ class Watch:
     left_behind_s: float = 0.0
     height_shares: tuple[float, float] = (0.0, 0.0)  # Of its latest points, as `sinking` has them.
     up_for_s: float | None = None  # The time since the body rose, if it is up.
+    is_alone: bool = True  # Whether the spot has been in view throughout, and nobody has come.
 
     @property
     def has_risen(self) -> bool:
@@ -61,6 +62,10 @@ class Watch:
                 visitor.seen_s = SETTINGS.visitor_s
                 self.visitors.append(visitor)
 
+    def interrupt(self) -> None:
+        """The spot has been out of view, so whoever is there now may have come in the meantime."""
+        self.is_alone, self.stirring_s = False, 0.0
+
     def step(self, points: Array) -> None:
         """Take in the points of the next step, whoever they belong to."""
         self._age()
@@ -79,7 +84,18 @@ class Watch:
             others.append(newcomer[1])
         self._follow_visitors(others, own_weight)
         self._merge_visitors()
+        self._reclaim()
         self._judge(points)
+
+    def _reclaim(self) -> None:
+        """If nobody came, whoever walks away from the spot is no visitor, though never seen low."""
+        visitors = [one for one in self.visitors if one.is_visitor]
+        self.is_alone &= all(one.is_from_spot for one in visitors)
+        for one in visitors if self.is_alone else ():
+            if one.distance_m(*self.crawled_to) > SETTINGS.walk_on_m:
+                self.visitors.remove(one)
+                self.body, self.stirring_s = one, 2 * SETTINGS.stirring_s
+                return
 
     def _judge(self, points: Array) -> None:
         """Start or end the probation of a body that seems to be up."""
@@ -91,7 +107,7 @@ class Watch:
         if behind.any() and (sighted := sight(points[behind]))[0].top < self._halfway:
             self.left_behind_s += self._seen(sighted[1]) * STEP_S
         if self.left_behind_s >= SETTINGS.left_behind_s:
-            self.visitors.append(replace(body, seen_s=SETTINGS.visitor_s))
+            self.visitors.append(Body(body.x, body.y, body.top, SETTINGS.visitor_s))
             self.body, self.up_for_s = spot, None
             self.risen_s = self.left_behind_s = 0.0
         elif self.up_for_s is None and self._is_crowded:
@@ -142,7 +158,7 @@ class Watch:
             return 0.0
         sighting, weight = sight(points)
         body, seen = self.body, self._seen(weight)
-        is_shallow = self.upright - self.lying < SETTINGS.shallow_m
+        is_shallow = self.upright - self.lying < SETTINGS.shallow_m * (1.0 if self.is_alone else 0.5)
         if is_shallow or sighting.top < max(self._halfway, body.top + SETTINGS.stirring_m):
             self.stirring_s += seen * STEP_S
         elif not self.is_stirring:
@@ -175,6 +191,7 @@ class Watch:
             return None
         middle = seeds[np.abs(seeds[:, :2] - np.median(seeds[:, :2], axis=0)).sum(axis=1).argmin()]
         newcomer = Body(*middle[:3].tolist())
+        newcomer.is_from_spot = newcomer.distance_m(self.body.x, self.body.y) < SETTINGS.spot_m
         return newcomer, points[distances(points, newcomer) < SETTINGS.body_m]
 
     def _is_foreign(self, height: Any, distance_m: Any) -> Any:
@@ -196,7 +213,8 @@ class Watch:
         for visitor in sorted(self.visitors, key=lambda one: (one.unseen_s, -one.seen_s)):
             near = (one for one in kept if one.distance_m(visitor.x, visitor.y) < SETTINGS.body_m)
             if same := next(near, None):
-                same.seen_s = max(same.seen_s, visitor.seen_s)
+                elder = max(same, visitor, key=lambda one: one.seen_s)
+                same.seen_s, same.is_from_spot = elder.seen_s, elder.is_from_spot
             elif visitor.seen_s:
                 kept.append(visitor)
         self.visitors = kept
