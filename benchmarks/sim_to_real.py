@@ -6,7 +6,6 @@ The simulator was fitted on S1 and S2. When changing it, steer by `--subject S1 
 """
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +13,8 @@ import numpy as np
 import torch
 import typer
 
+import mmhar
 from mmhar.cli.console import print_table, say
-from mmhar.formats.dataset import load_dataset
-from mmhar.learning.data.corpus import load_corpus
-from mmhar.learning.evaluation.cross_validation import Plan, evaluate
-from mmhar.learning.training.custom import train
-from mmhar.learning.training.fitting import Recipe
 from mmhar.recognition.model import Model
 from mmhar.synthesis import Radar, random_radar, simulate_clip
 from mmhar.synthesis.export import Entry, write_scenes
@@ -35,7 +30,7 @@ def simulated_model(clips: int, updates: int, fitted: bool, seed: int) -> Model:
 
     with tempfile.TemporaryDirectory() as folder:
         write_scenes(map(entry, range(clips)), Path(folder))
-        return train(load_corpus(load_dataset(folder)), Recipe(updates=updates, seed=seed))
+        return mmhar.train(folder, updates=updates, seed=seed)
 
 
 def main(
@@ -48,17 +43,15 @@ def main(
 ) -> None:
     torch.set_num_threads(1)
     subjects = subject or ["S3", "S4"]
-    daily = load_dataset(data / "daily")
-    rows = tuple(row for row in daily.rows if row.groups["subject"] in subjects)
-    corpus = load_corpus(replace(daily, rows=rows), keep_recordings=True)
+    real = mmhar.load_dataset(data / "daily").where(subject=subjects)
     scores = []
     for seed in range(seeds):
         model = simulated_model(clips, updates, fitted, seed)
-        scores.append(evaluate(corpus, Plan.of(rows, None, seed, trains=False), model))
+        scores.append(mmhar.evaluate(real, model=model).to_dict())
         say(f"seed {seed}: {100 * scores[-1]['accuracy']:.1f} %")
     accuracy = 100 * np.mean([score["accuracy"] for score in scores])
     print(
-        f"Trained on simulation, tested on {len(rows)} real clips of {', '.join(subjects)}: {accuracy:.1f} %"
+        f"Trained on simulation, tested on {len(real)} real clips of {', '.join(subjects)}: {accuracy:.1f} %"
     )
     predictions = [prediction for score in scores for prediction in score["predictions"]]
     said = sorted({str(prediction["predicted"]) for prediction in predictions})
