@@ -77,6 +77,5 @@ def train_default(
     recipe = shipped.recipe(updates, seed, device)
     with workers():
         say("Reading, composing and simulating...")
-        corpora = shipped.load_sets(root, names)
-        shipped.train(corpora, recipe, with_progress).save(output)
+        shipped.train(root, names, recipe, with_progress).save(output)
     stdout.print(f"Saved {output}", soft_wrap=True)
