@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mmhar import InputError, Mount, ReadOptions
+from mmhar import InputError, Mount, ReadOptions, read
 from mmhar.formats.dataset import Row, load_dataset, write_manifest
 
 MANIFEST = "path,label,start_s,end_s,subject\nsub/a.csv,walk+fall,0.5,2,007\nsub/a.csv,walk,,,008\n"
@@ -67,6 +67,23 @@ def test_a_rows_mount_beats_the_settings_and_yields_to_the_caller(tmp_path):
     ]
     stated = dataset.overridden_by(ReadOptions(mount=Mount(3)))
     assert {options.mount for options in stated.files().values()} == {Mount(3)}
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [("", "frame,x,y,z,doppler,snr"), ("f,a,b,c,d,e\n", "frame=f,x=a,y=b,z=c,doppler=d,snr=e")],
+)
+def test_leaving_out_a_channel_keeps_the_sets_own_columns(tmp_path, header, columns):
+    (tmp_path / "walk").mkdir()
+    (tmp_path / "walk/a.csv").write_text(header + "0,1,2,0.5,0.3,9\n1,1,2,0.6,0.4,8\n")
+    (tmp_path / "settings.toml").write_text(f"columns = '{columns}'")
+    (file,) = load_dataset(tmp_path).overridden_by(ReadOptions("doppler=")).files().items()
+    assert read(*file).points[0].tolist() == [1, 2, 0.5, 0, 9]
+
+
+def test_a_folder_of_frames_is_one_recording(tmp_path):
+    touch(tmp_path, "walk/take/frame001.bin", "walk/take/frame002.bin", "walk/1.csv", "walk/2.csv")
+    assert [row.path.name for row in load_dataset(tmp_path).rows] == ["1.csv", "2.csv", "take"]
 
 
 words = st.text("=-@'\",;\nab é", min_size=1, max_size=6).filter(lambda text: text == text.strip())

@@ -109,6 +109,12 @@ def test_no_row_or_window_is_dropped(data):
     assert all(0 <= one.times.min() <= one.times.max() < 1 for one in data.samples(1) if len(one.times))
 
 
+def test_a_learner_that_trips_over_an_empty_sample_is_told_so(data):
+    highest = FunctionTransformer(lambda samples: [[one.points[:, 2].max()] for one in samples])
+    with pytest.raises(ValueError, match=r"In 1 sample.* no point"):
+        mmhar.evaluate(data, learner=make_pipeline(highest, ExtraTreesClassifier(2)), window_s=1)
+
+
 def test_samples_suit_a_data_loader(data):
     samples = data.where(label="up").samples()
     points, times, mask, classes = next(iter(DataLoader(samples, len(samples), collate_fn=samples.collate)))

@@ -1,8 +1,11 @@
 """Networks that users bring, and the check that stops those that could not run live."""
 
+import pickle
+
 import pytest
 import torch
 from blobs import blob_scene, doing, write_blob_set
+from joblib import wrap_non_picklable_objects
 from torch import nn
 
 from mmhar import InputError, Recognizer
@@ -92,6 +95,13 @@ def test_a_file_becomes_a_model_that_runs_without_it(mmhar_cli, tmp_path):
     recognizer = Recognizer(tmp_path / "b.onnx")
     assert recognizer.model.settings.points_per_step == 7
     assert recognizer.run(blob_scene([doing("down")], 3, seed=9)).activity == "down"
+
+
+def test_workers_are_sent_a_files_class_and_not_its_path(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_FILE)
+    sent = pickle.dumps(wrap_non_picklable_objects([networks.architecture(tmp_path / "mine.py")], False))
+    assert b"points_per_step" in sent
+    assert networks.name_of(pickle.loads(sent)[0]) == "mine.py"
 
 
 @pytest.mark.parametrize(

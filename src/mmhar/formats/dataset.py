@@ -9,6 +9,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 from unicodedata import normalize
@@ -17,7 +18,7 @@ import pydantic
 
 from mmhar.errors import InputError
 from mmhar.files import replacing
-from mmhar.formats.detection import chunks_of
+from mmhar.formats.numbered_files import is_one_recording
 from mmhar.formats.options import ReadOptions, parse_mount
 from mmhar.recording import Mount
 from mmhar.results import canonical_label
@@ -25,7 +26,7 @@ from mmhar.results import canonical_label
 MANIFEST = "manifest.csv"
 SETTINGS = "settings.toml"
 _RECORDING_SUFFIX = re.compile(
-    r"\.([ct]sv|txt|xls[xm]?|ods|parquet|np[yz]|mat|h5|bin|dat|jsonl?|bag|mcap|db3)"
+    r"\.([ct]sv|txt|xls[xm]?|ods|parquet|np[yz]|mat|h5|bin|dat|jsonl?|ndjson|hex|bag|mcap|db3)"
 )
 _NOT_RECORDINGS = re.compile(
     r"[.~]|__macosx|__pycache__|(readme|licen[cs]e|manifest)\b|notes\.txt", re.IGNORECASE
@@ -63,7 +64,17 @@ class Dataset:
 
     def options_of(self, row: Row) -> ReadOptions:
         """The caller's word counts first, then the row's `mount`, then settings.toml."""
-        return self.options.overridden_by(ReadOptions(mount=row.mount)).overridden_by(self.overrides)
+        mount = self.overrides.mount or row.mount
+        return replace(self.shared_options, mount=mount) if mount else self.shared_options
+
+    @cached_property
+    def shared_options(self) -> ReadOptions:
+        """settings.toml as the caller overrides it. Leaving out a channel keeps the names of the columns."""
+        options = self.options.overridden_by(self.overrides)
+        own, stated = self.options.columns, self.overrides.columns
+        if own and stated and all(entry.strip().endswith("=") for entry in stated.split(",")):
+            return replace(options, columns=f"{own},{stated}")
+        return options
 
     def files(self) -> dict[Path, ReadOptions]:
         """Each recording once, in the order of the rows, with the options to read it by."""
@@ -129,7 +140,7 @@ def read_manifest(path: Path) -> list[Row]:
 
 def write_dataset(dataset: Dataset) -> None:
     """Write the manifest and settings by which `load_dataset` would read the same rows in the same way."""
-    options = dataset.options.overridden_by(dataset.overrides)
+    options = dataset.shared_options
     settings = vars(options) | {"mount": options.mount and astuple(options.mount)}
     stated = {name: value for name, value in (settings | {"unordered": dataset.unordered}).items() if value}
     if stated:
@@ -210,7 +221,7 @@ def _folder_rows(root: Path, renames: dict[str, str]) -> Iterator[Row]:
 
 
 def _recordings_in(folder: Path) -> Iterator[Path]:
-    if (folder / "metadata.yaml").is_file() or chunks_of(folder):
+    if is_one_recording(folder):
         yield folder
         return
     for child in sorted(folder.iterdir()):

@@ -11,7 +11,7 @@ from mmhar.learning.data.corpus import Corpus
 from mmhar.learning.data.samples import Samples, Windows
 from mmhar.learning.data.splits import Fold, Plan, leak_warnings
 from mmhar.learning.evaluation.interval_scoring import Tally, tally
-from mmhar.learning.evaluation.learners import SeededLearner, predictions_of
+from mmhar.learning.evaluation.learners import SeededLearner, noting_empty, predictions_of
 from mmhar.learning.evaluation.prediction import Prediction, predict
 from mmhar.learning.training.custom import train
 from mmhar.learning.training.fitting import Recipe
@@ -137,7 +137,7 @@ class _Job:
     def _by_learner(self, method: SeededLearner) -> tuple[list[Prediction], Tally, Cost]:
         classes = list({label for row in (*self.fold.train, *self.fold.test) for label in row.labels})
         training, test = (Samples(side, self.windows, classes) for side in (self.training, self.test))
-        with _PROCESS, method.seeded():
+        with _PROCESS, method.seeded(), noting_empty(training, test):
             learner, started = method.fresh(), time.process_time()  # A learner may have threads of its own.
             learner.fit(training, training.labels)
             cost = Cost(time.process_time() - started)

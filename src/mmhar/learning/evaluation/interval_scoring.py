@@ -1,7 +1,9 @@
 """Scores of a continuous timeline against labelled intervals."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
+from itertools import accumulate
 from statistics import median
 from typing import Any
 
@@ -13,6 +15,8 @@ FALL_GRACE_S = 3.0  # An event this long after a fall's interval still belongs t
 
 @dataclass
 class Tally:
+    """Counts of segments and falls, which add up over recordings."""
+
     matched: int = 0
     true: int = 0
     predicted: int = 0
@@ -25,6 +29,7 @@ class Tally:
         return Tally(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     def scores(self) -> dict[str, Any]:
+        """The `intervals` of `Scores`."""
         return {
             "segment_f1": 2 * self.matched / max(self.true + self.predicted, 1),
             "segments": self.true,
@@ -42,18 +47,25 @@ def tally(truth: Sequence[Segment], result: Result) -> Tally:
 
     A predicted segment that lies mostly in unlabelled time is neither right nor wrong.
     """
+    truth = sorted(truth, key=lambda true: true.start_s)
+    starts, reached = [true.start_s for true in truth], list(accumulate((true.end_s for true in truth), max))
+
+    def near(segment: Segment) -> range:
+        return range(bisect_right(reached, segment.start_s), bisect_left(starts, segment.end_s))
+
     predicted = [
         segment
         for person in result.people
         for segment in person.segments
-        if 2 * sum(_overlap(segment, true) for true in truth) >= segment.end_s - segment.start_s
+        if 2 * sum(_overlap(segment, truth[row]) for row in near(segment)) >= segment.end_s - segment.start_s
     ]
     pairs = sorted(
         (
             (share, row, column)
-            for row, true in enumerate(truth)
             for column, said in enumerate(predicted)
-            if said.activity == true.activity and (share := _overlap_share(said, true)) >= MIN_OVERLAP
+            for row in near(said)
+            if said.activity == truth[row].activity
+            and (share := _overlap_share(said, truth[row])) >= MIN_OVERLAP
         ),
         reverse=True,
     )

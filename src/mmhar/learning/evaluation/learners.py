@@ -66,6 +66,17 @@ class SeededLearner:
             yield
 
 
+@contextmanager
+def noting_empty(*sides: Samples) -> Iterator[None]:
+    """If a learner fails, point out samples without points: they are rare, and easily overlooked."""
+    try:
+        yield
+    except Exception as error:
+        if empty := sum(not len(sample.points) for side in sides for sample in side):
+            error.add_note(f"In {empty} sample(s) the radar gave no point, so `points` has the shape (0, 5).")
+        raise
+
+
 def predictions_of(learner: Learner, samples: Samples) -> list[Prediction]:
     """What a fitted learner says, with the people of each row or window together again."""
     answers = list(learner.predict(samples))

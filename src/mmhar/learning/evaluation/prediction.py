@@ -1,6 +1,6 @@
 """What a model says about each labelled row, or each window of one. Only `Recognizer` runs the model."""
 
-from collections import Counter
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +65,7 @@ def _predictions(
     result: Result | None,
 ) -> Iterator[Prediction]:
     settings = recognizer.model.settings
-    named = len(person_rank(rows)) > 1
+    named, people_named = len(person_rank(rows)) > 1, take.named_people(rows)
     for stretch in stretches_of(take, rows, windows):
         row, span = stretch.row, (stretch.start_s, stretch.end_s)
         if result and not is_timed(row) and not named:
@@ -74,7 +74,7 @@ def _predictions(
             yield _prediction(stretch, [(one.activity, one.confidence) for one in people], len(result.people))
         elif result and not windows and settings.timeline and len(rows) > 1:
             present = [one for one in result.people if one.start_s < span[1] and span[0] < one.end_s]
-            people = _spoken_of(stretch, present, take.named_people(rows) if named else None)
+            people = _spoken_of(stretch, present, people_named if named else None)
             yield _prediction(stretch, [_longest_label(one, *span) for one in people], len(present))
         else:
             # People were followed through the whole recording, but the network sees only this stretch.
@@ -108,16 +108,18 @@ def _distance(person: Person, trace: Trace) -> float:
     """How far across the floor a trace's points usually lie from where a person was at the time."""
     if not len(person.path):
         return np.inf
-    x, y = (np.interp(trace.times, person.path[:, 0], person.path[:, axis]) for axis in (1, 2))
+    first, last = (bisect_left(person.path[:, 0], at) for at in trace.times[[0, -1]])
+    path = person.path[max(first - 1, 0) : last + 1]
+    x, y = (np.interp(trace.times, path[:, 0], path[:, axis]) for axis in (1, 2))
     return float(np.median(np.hypot(trace.points[:, 0] - x, trace.points[:, 1] - y)))
 
 
 def _longest_label(person: Person, start_s: float, end_s: float) -> Verdict:
-    overlaps: Counter[Verdict] = Counter()
-    for segment in person.segments:
-        overlap_ms = round(1000 * (min(end_s, segment.end_s) - max(start_s, segment.start_s)))
-        overlaps[segment.activity, segment.confidence] = overlap_ms
-    return overlaps.most_common(1)[0][0]
+    first = bisect_right(person.segments, start_s, key=lambda one: one.start_s) - 1
+    stop = bisect_left(person.segments, end_s, key=lambda one: one.start_s)
+    near = person.segments[max(first, 0) : max(stop, 1)]
+    longest = max(near, key=lambda one: min(end_s, one.end_s) - max(start_s, one.start_s))
+    return longest.activity, longest.confidence
 
 
 def _prediction(stretch: Stretch, verdicts: Sequence[Verdict], found: int) -> Prediction:
