@@ -103,10 +103,12 @@ def run_file(data, folder, rng):
 
 def run_matlab(data, folder, rng):
     """Only our check of the file's elements is under test. What SciPy raises for damage is a refusal."""
-    (folder / "input.mat").write_bytes(data)
+    header = b"MATLAB 5".ljust(124) + b"\0\1IM"
+    (folder / "input.mat").write_bytes(header + data[len(header) :])
     try:
         check(read(folder / "input.mat"))
     except InputError as error:
+        assert not isinstance(error.__cause__, MemoryError)
         raise InputError("refused") from error
 
 
@@ -279,6 +281,8 @@ def main():
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
     faulthandler.enable()
+    if sys.platform == "linux":  # A fault should not take the machine's memory with it.
+        resource.setrlimit(resource.RLIMIT_DATA, (4 * MOST_MEMORY_MB << 20,) * 2)
     rng = random.Random(options.seed)
     totals = {name: Counter() for name in options.parsers or targets}
     with tempfile.TemporaryDirectory() as folder:

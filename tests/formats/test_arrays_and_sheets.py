@@ -135,3 +135,12 @@ def test_a_damaged_matlab_array_is_refused(tmp_path, at, value):
     (tmp_path / "a.mat").write_bytes(content)
     with pytest.raises(InputError, match="is damaged"):
         read(tmp_path / "a.mat")
+
+
+def test_a_damaged_shape_takes_no_memory(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"cloud": COLUMNS})
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    content[162] = 16  # The struct now claims over a million rows.
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(InputError, match="is damaged"):
+        read(tmp_path / "a.mat")

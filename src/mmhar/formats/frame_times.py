@@ -116,8 +116,8 @@ class FrameClock:
             out, back = stated[:-apart], stated[apart:]
             cancels = np.abs(out + back) < np.minimum(PAUSE_S + self._tick_s, np.maximum(out, back))
             cancels &= backward[:-apart] | backward[apart:]
-            wrong[:-apart] |= cancels
-            wrong[apart:] |= cancels
+            for within in range(apart + 1):
+                wrong[within : within + len(cancels)] |= cancels
         if wrong.any():
             self._notes.setdefault(
                 "stray", "Some time stamps are far from those around them, and are not used."

@@ -225,7 +225,7 @@ def _choose(
     """The place of the cloud, and a note if there was a choice."""
     top = max(ranks.values(), default=0)
     if not top:
-        found = [*fields, *map(_spelt, ranks)]
+        found = [*fields, *(name for place in ranks for name in place[1] or [_spelt(place)])]
         listed = ", ".join(name[:30] for name in list(dict.fromkeys(found))[:20]) or "nothing"
         what = f"points in {options.source!r}" if options.source else "frames of points"
         raise InputError(

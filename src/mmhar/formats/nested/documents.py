@@ -35,9 +35,8 @@ def document_pieces(tree: Any, kind: Conventions, options: ReadOptions) -> Itera
     elif arrays:
         yield from array_pieces(arrays, kind, options)
     else:
-        raise InputError(
-            f"is not a recording: it holds no points, only {', '.join(list(variables)[:20]) or 'nothing'}"
-        )
+        # With nothing to read, the longest run of records gives the most useful refusal.
+        yield from cloud_pieces(max(_runs(variables), key=len, default=[tree]), kind, options)
 
 
 def holds_frames(tree: Any) -> bool:

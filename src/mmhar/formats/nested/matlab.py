@@ -1,5 +1,6 @@
 """MATLAB files: versions 4 to 7 through SciPy, and 7.3, which is HDF5."""
 
+import math
 import struct
 import zlib
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ _VALUE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _ARRAY, _COMPRESSED = 14, 15
 # By class, the elements of an array of numbers or text: flags, shape, name, two indices if sparse, values.
 _ELEMENT_COUNTS = dict.fromkeys(range(4, 16), 4) | {5: 6}
+_DENSE = set(range(1, 16)) - {5}  # The classes whose every entry takes a byte or more.
+_MOST_DIMENSIONS = 32
 _COMPLEX = 1 << 11  # In the flags; it adds an element.
 
 
@@ -103,14 +106,24 @@ def _check_elements(data: memoryview, order: str, unpacked: int = 0) -> int:
             unpacked = _check_elements(memoryview(content), order, unpacked + len(content))
         elif kind == _ARRAY and body:
             (flags,) = struct.unpack_from(f"{order}I", body, 8)
-            if count := _ELEMENT_COUNTS.get(flags & 0xFF):
-                kinds, parts = zip(*_elements(body, order), strict=True)
-                is_whole = len(parts) == count + bool(flags & _COMPLEX) and len(parts[1]) >= 4
-                if not (is_whole and _VALUE_TYPES.issuperset(kinds)):
-                    raise InputError("is damaged: one of its arrays does not add up")
-            else:
+            count = _ELEMENT_COUNTS.get(flags & 0xFF)
+            kinds, parts = zip(*_elements(body, order), strict=True)
+            is_whole = not count or (
+                len(parts) == count + bool(flags & _COMPLEX)
+                and len(parts[1]) >= 4
+                and _VALUE_TYPES.issuperset(kinds)
+            )
+            if not is_whole or (flags & 0xFF in _DENSE and _stated_size(parts, order) > len(body)):
+                raise InputError("is damaged: one of its arrays does not add up")
+            if not count:
                 unpacked = _check_elements(body, order, unpacked)
     return unpacked
+
+
+def _stated_size(parts: tuple[memoryview, ...], order: str) -> int:
+    """An array's number of entries. SciPy makes room for them all before it reads one."""
+    shape = parts[1][: 4 * _MOST_DIMENSIONS] if len(parts) > 1 else b""
+    return math.prod(struct.unpack_from(f"{order}{len(shape) // 4}I", shape))
 
 
 def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
@@ -120,6 +133,8 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
         if kind >> 16:  # Up to four bytes lie in the tag itself.
             yield kind & 0xFFFF, data[at + 4 : at + 4 + (kind >> 16)]
             at += 8
+        elif at + 8 + size > len(data):
+            raise InputError("is damaged or cut short: one of its arrays does not add up")
         else:
             yield kind, data[at + 8 : at + 8 + size]
             at += 8 + size + (0 if kind == _COMPRESSED else -size % 8)
