@@ -272,7 +272,7 @@ def memory(hours: float = 24.0, people: int = 4) -> None:
 
 
 @app.command()
-def history(count: int = 20, days: int = 35, alarms_a_day: int = 5, max_mb: float | None = None) -> None:
+def history(count: int = 4, days: int = 35, alarms_a_day: int = 5, max_mb: float | None = None) -> None:
     """Ten simulated minutes of two people, as the service kept them, round the clock for each sensor.
 
     The folder is pruned after each day. Real rooms are far quieter.

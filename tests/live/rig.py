@@ -29,6 +29,8 @@ from mmhar.synthesis import demo_scene, simulate_clip
 
 RATE_HZ = 18.0
 DEADLINE_S = 90.0  # Only a failing test waits this long, but a first run also compiles the kernels.
+# For a test of what an alarm outlasts, where a slow machine must not add a `fall_confirmed`.
+UNHURRIED = Site(confirm_fall_s=3600)
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ.get('PATH', '')}{os.pathsep}/usr/sbin")
 
 
@@ -265,7 +267,7 @@ class Service:
         state=None,
         site=None,
     ):
-        site, self._stack = site or Site(), ExitStack()
+        site, self._stack = site or (UNHURRIED if state else Site()), ExitStack()
         self.feed = Feed(build_sources(list(sensors), speed=speed), patience_s)
         self.store = self._stack.enter_context(Store(state, list(sensors), self.feed.counts, site.state))
         self.senders, self._outputs = senders(self.store), outputs

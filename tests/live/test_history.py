@@ -14,7 +14,7 @@ from live.rig import RATE_HZ, Service, fall, sensor, stillness, wait_until
 from mmhar import Recognizer, Recording, read
 from mmhar.formats import write
 from mmhar.formats.dataset import load_dataset
-from mmhar.live.site import StateSettings
+from mmhar.live.site import Site, StateSettings
 from mmhar.live.states import SensorEvent
 from mmhar.live.store import database, retention
 from mmhar.live.store.clips import Clip, stored_clips
@@ -37,7 +37,7 @@ def long_fall():
 @pytest.fixture
 def history(tmp_path, folder, long_fall):
     write(long_fall, tmp_path / "night.parquet")
-    with Service(sensor(tmp_path / "night.parquet", frame_rate=None), state=folder) as service:
+    with Service(sensor(tmp_path / "night.parquet", frame_rate=None), state=folder, site=Site()) as service:
         service.join()
     return History(folder)
 

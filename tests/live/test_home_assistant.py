@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from live.dashboard import LABELS, await_entities, entities, events_seen, publisher
-from live.rig import Relay, Service, free_port, hang_up, sensor, wait_until
+from live.rig import UNHURRIED, Relay, Service, free_port, hang_up, sensor, wait_until
 
 from mmhar import Presence
 from mmhar.live.outputs import discovery
@@ -196,7 +196,10 @@ def test_the_button_clears_and_a_press_that_the_broker_kept_does_not(broker, por
     client = broker.client("#")
     client.publish("mmhar/home/radar/clear", "PRESS", qos=1, retain=True).wait_for_publish()
     relay = Relay(broker)
-    with relay, Service(sensor(port), senders=lambda store: [publisher(relay.url, store)]) as service:
+    with (
+        relay,
+        Service(sensor(port), site=UNHURRIED, senders=lambda store: [publisher(relay.url, store)]) as service,
+    ):
         port.await_reader()
         port.write(fall_bytes)
         wait_until(lambda: events_seen(client))

@@ -55,7 +55,9 @@ def fall_as_far_as_the_point(port, fall_bytes, client, relay):
 
 
 def test_mmhar_is_killed(tmp_path, folder, port, fall_bytes, broker, relay):
-    (tmp_path / "site.toml").write_text(f'publish = {{ url = "{relay.url}", name = "home" }}')
+    (tmp_path / "site.toml").write_text(
+        f'confirm_fall_s = 3600\npublish = {{ url = "{relay.url}", name = "home" }}'
+    )
     client = broker.client("#")
     options = ["--site", "site.toml", "--state", folder, "--frame-rate", RATE_HZ]
     with Command(tmp_path, "live", port, *options, program=["-c", PATIENT]):

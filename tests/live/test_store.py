@@ -58,15 +58,36 @@ def test_an_alarm_is_on_disk_before_any_output_hears_of_it(fall_file, folder, pa
 
 
 def test_a_restart_keeps_the_alarm_and_its_person_and_confirms_it_once(fall_file, folder, port):
-    raised = replay(fall_file, folder).await_event("fall")
+    raised = replay(fall_file, folder, site=Site()).await_event("fall")
     states = []
     output = SimpleNamespace(update=lambda state, events: states.append(state))
     for confirmations in (["fall_confirmed"], []):
-        with Service(sensor(port), state=folder, outputs=[output], site=Site(confirm_fall_s=4)) as service:
+        with Service(sensor(port), state=folder, outputs=[output], site=Site()) as service:
             [person] = send_stillness(port, service, 90).people
         assert (person.id, person.down) == (raised.person, True)
         assert [event.type for event in service.events] == confirmations
     assert {tuple(alarm.id for alarm in state.alarms) for state in states} == {(raised.id,)}
+
+
+def test_a_sensor_that_dies_as_someone_lands_raises_the_fall_and_confirms_it(port):
+    packets, recognizer = uart_packets(fall()), Recognizer()
+    raised_at = next(n for n in range(len(packets)) if recognizer.push(fall().frames(n, n + 1)).alarms)
+    with Service(sensor(port), site=Site(confirm_fall_s=1)) as service:
+        port.await_reader()
+        port.write(b"".join(packets[: raised_at - 3]))
+        service.await_frames(raised_at - 3)
+        port.unplug()
+        service.await_event("fall_confirmed")
+        assert service.states["radar"].is_down
+        port.plug_in()
+        port.await_reader()
+        port.write(b"".join(packets[raised_at:]))
+        state = wait_until(
+            lambda: service.states["radar"].time_s > fall().duration_s - 0.2 and service.states["radar"]
+        )
+    types = [event.type for event in service.events]
+    assert types == ["entered", "unavailable", "fall", "fall_confirmed", "available"]
+    assert [person.down for person in state.people] == [True]
 
 
 def test_a_restart_keeps_who_is_there(folder, port, packets):

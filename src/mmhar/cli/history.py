@@ -61,12 +61,10 @@ def history(
                 stored, chosen_day or date.today(), name, as_json
             )
     else:
-        count = 0
-        for each in stored.each_event(chosen_day, sensor):
-            if each.event.alarm or not alarms:
-                count += 1
-                print(json.dumps(each.to_dict()) if as_json else _describe(each))
-        if not count:
+        each = None
+        for each in stored.each_event(chosen_day, sensor, alarms):
+            print(json.dumps(each.to_dict()) if as_json else _describe(each))
+        if each is None:
             say("no such events are kept")
 
 

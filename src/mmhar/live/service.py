@@ -17,7 +17,7 @@ from mmhar.live.site import ZONE_KEYS, SensorSettings, Site, load_site
 from mmhar.live.sources.channel import Channel
 from mmhar.live.sources.feed import Feed
 from mmhar.live.sources.selection import Sensors
-from mmhar.live.states import Output, SensorEvent, SensorState
+from mmhar.live.states import Output, SensorAlarm, SensorEvent, SensorState
 from mmhar.live.store.history import History
 from mmhar.live.store.store import Store
 from mmhar.live.watching.diary import Diary
@@ -48,6 +48,7 @@ class Service:
         self._table_of: dict[str, str] = {}
         self._new_zones: dict[str, SensorSettings] = {}  # By table, since the site file was read again.
         self._rooms: dict[str, RoomAlarms] = defaultdict(RoomAlarms)
+        self._told_alarms: dict[str, tuple[SensorAlarm, ...]] = {}
         self._saved_s: dict[str, float] = {}
         self._saves: Counter[str] = Counter()
         self._started_s = time.time()
@@ -90,7 +91,6 @@ class Service:
             with self._lock:
                 for watch in self._watches.values():
                     watch.flush()
-                    watch.save(with_room=True)
                     self._tell(watch, must_save=True)
                 self._store.save_clips()
                 self.has_ended = True
@@ -145,7 +145,7 @@ class Service:
         # Sensors start together; this spreads out the work of saving them.
         self._saved_s[name] = time.monotonic() - len(self._watches) * 0.61 % SAVE_S
         self._saves[name] = len(self._watches)
-        self._watches[name] = watch
+        self._watches[name], self._told_alarms[name] = watch, tuple(watch.alarms.values())
         return watch
 
     def _take_new_zones(self, channel: Channel) -> None:
@@ -161,9 +161,8 @@ class Service:
         settings = watch.channel.settings
         follows_people = watch.diary or settings.no_movement_s or settings.out_of_bed
         for part in _short_parts(piece) if follows_people else [piece]:
-            before = list(watch.alarms.values())
             watch.push(part)
-            self._tell(watch, must_save=list(watch.alarms.values()) != before)
+            self._tell(watch)
 
     def _clear(
         self, alarm_ids: Collection[str | None], sensor: str, written: SensorEvent | None = None
@@ -174,7 +173,7 @@ class Service:
         for watch in sorted(self._watches.values(), key=lambda watch: watch.channel.name == sensor):
             if held := {alarm.id for alarm in watch.alarms.values() if alarm.id in alarm_ids}:
                 watch.clear(held)
-                told += self._tell(watch, must_save=True, written=written)
+                told += self._tell(watch, written=written)
         if written:
             self._store.forget_clearing(written)
         return told
@@ -186,13 +185,16 @@ class Service:
                 self._clear({event.alarm}, event.sensor, event)
             is_news, self._warning = self._store.trouble != self._warning, self._store.trouble
             for watch in self._watches.values():
-                if is_news or watch.is_overdue:
+                if watch.mind_time() or is_news:
                     self._tell(watch)
 
     def _tell(
         self, watch: Watch, must_save: bool = False, written: SensorEvent | None = None
     ) -> list[SensorEvent]:
         state, events = watch.report(self._warning)
+        # The alarms can change without an event, if another sensor of the room has told of it.
+        must_save |= state.alarms != self._told_alarms[state.name]
+        self._told_alarms[state.name] = state.alarms
         if written:
             events = [written if event.type == "cleared" else event for event in events]
         self._keep(watch, state, events, must_save)

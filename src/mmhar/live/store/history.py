@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from mmhar.live.store.summary import DaySummary
 from mmhar.results import Place
 
 _EVENTS = "SELECT body, clip, mark FROM events"
+_ENDS = ("min", "max")
 
 
 @dataclass(frozen=True)
@@ -50,20 +52,10 @@ class History:
     def days(self, sensor: str | None = None) -> list[date]:
         """Each day from the newest that has history back to the oldest."""
         with database.opened(self.folder) as connection:
-            keys = (
-                [(safe_name(sensor),)]
-                if sensor
-                else connection.execute("SELECT sensor FROM sensors").fetchall()
-            )
-            questions = [
-                *(
-                    (f"SELECT {end}(start) FROM spans WHERE sensor = ?", key)
-                    for end in ("min", "max")
-                    for key in keys
-                ),
-                *((f"SELECT {end}(at) FROM events", ()) for end in ("min", "max")),
-            ]
-            moments = [connection.execute(*question).fetchone()[0] for question in questions]
+            moments = [connection.execute(f"SELECT {end}(at) FROM events").fetchone()[0] for end in _ENDS]
+            for name, end in product([sensor] if sensor else database.read_sensors(connection), _ENDS):
+                query = f"SELECT {end}(start) FROM spans WHERE sensor = ?"
+                moments += connection.execute(query, (safe_name(name),)).fetchone()
         known = [date.fromtimestamp(moment).toordinal() for moment in moments if moment is not None]
         return [date.fromordinal(day) for day in range(max(known), min(known) - 1, -1)] if known else []
 
@@ -71,11 +63,14 @@ class History:
         """The events of one day and one sensor, or of all, oldest first."""
         return list(self.each_event(day, sensor))
 
-    def each_event(self, day: date | None = None, sensor: str | None = None) -> Iterator[StoredEvent]:
-        """`events`, one at a time."""
-        query = f"{_EVENTS} WHERE at >= ?1 AND at < ?2 AND (?3 IS NULL OR sensor = ?3) ORDER BY at, number"
+    def each_event(
+        self, day: date | None = None, sensor: str | None = None, of_alarms: bool = False
+    ) -> Iterator[StoredEvent]:
+        """`events`, one at a time. With `of_alarms`, only those that raise, confirm or end an alarm."""
+        query = f"""{_EVENTS} WHERE at >= ?1 AND at < ?2 AND (?3 IS NULL OR sensor = ?3)
+            AND (NOT ?4 OR json_extract(body, '$.alarm') IS NOT NULL) ORDER BY at, number"""
         with database.opened(self.folder) as connection:
-            for row in connection.execute(query, (*_limits(day), sensor and safe_name(sensor))):
+            for row in connection.execute(query, (*_limits(day), sensor and safe_name(sensor), of_alarms)):
                 yield self._stored(*row)
 
     def spans(self, day: date, sensor: str) -> list[Span]:
@@ -92,7 +87,8 @@ class History:
 
     def summary(self, day: date, sensor: str) -> DaySummary:
         """One sensor's day in a few figures."""
-        return DaySummary.of(self.spans(day, sensor), (each.event for each in self.each_event(day, sensor)))
+        alarms = (each.event for each in self.each_event(day, sensor, of_alarms=True))
+        return DaySummary.of(self.spans(day, sensor), alarms)
 
     def mark(self, event_id: str, is_true: bool | None) -> Path | None:
         """Say whether an alarm was true, or with None take that back. The start of its id is enough.

@@ -30,7 +30,7 @@ from mmhar.live.store.writer import STUCK_S, Writer
 
 log = logging.getLogger(__name__)
 
-PRUNE_S = 600.0
+PRUNE_S, PRUNE_AFTER_CLIP_S = 600.0, 30.0
 MAX_WAITING_CLIPS = 500
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -224,12 +224,15 @@ class Store:
             with closing(database.connect(folder)) as connection:
                 retention.prune(folder, connection, time.time())
 
+        due_s = time.monotonic()
         while True:
-            if self._clips.empty():
+            if time.monotonic() >= due_s:
                 attempt("old history cannot be dropped", prune)
+                due_s = time.monotonic() + PRUNE_S
             with suppress(queue.Empty):
-                if (clip := self._clips.get(timeout=PRUNE_S)) is None:
+                if (clip := self._clips.get(timeout=max(0.0, due_s - time.monotonic()))) is None:
                     return
+                due_s = min(due_s, time.monotonic() + PRUNE_AFTER_CLIP_S)
                 attempt("a clip cannot be saved", partial(clip.save, folder))
 
 

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 
+from mmhar.live.site import OutOfBedTable
 from mmhar.recording import DOPPLER, PAUSE_S, Array, Recording
 from mmhar.results import Presence
 from mmhar.room import Room, Zone
@@ -30,7 +33,7 @@ class Bed:
     def __init__(self) -> None:
         self.is_in_use = False
         self.exits = 0
-        self.left_s: float | None = None  # When it was left, for as long as nobody is back in it.
+        self._left_s: float | None = None  # When it was left, until that is judged or someone is back.
         self._changing_since_s: float | None = None
 
     def observe(self, people: Sequence[Presence], beds: Sequence[Zone], clock_s: float) -> None:
@@ -49,9 +52,16 @@ class Bed:
         if self._changing_since_s is None:
             self._changing_since_s = clock_s
         if clock_s - self._changing_since_s >= (LEAVING_S if self.is_in_use else SETTLING_S):
-            self.left_s = self._changing_since_s if self.is_in_use else None
+            self._left_s = self._changing_since_s if self.is_in_use else None
             self.exits += self.is_in_use
             self.is_in_use, self._changing_since_s = not self.is_in_use, None
+
+    def breaks(self, rule: OutOfBedTable, clock_s: float) -> bool:
+        """True, once for each time out of bed, if it began within the hours and has lasted too long."""
+        if self._left_s is None or clock_s - self._left_s < rule.after_s:
+            return False
+        left, self._left_s = datetime.fromtimestamp(self._left_s), None
+        return rule.covers(left.time())
 
 
 class Stillness:
@@ -66,8 +76,9 @@ class Stillness:
     def observe(self, people: Sequence[Presence], piece: Recording, owners: Array, room: Room) -> bool:
         """Take the next frames and the people after them. Returns whether someone moved."""
         # A pause in the frames is time in which nobody was seen to be still.
-        gaps_s = np.diff(piece.times, prepend=min(self._last_s, piece.times[0]))
-        seen_s, self._last_s = float(gaps_s[gaps_s < PAUSE_S].sum()), float(piece.times[-1])
+        times = [self._last_s, *piece.times.tolist()]
+        seen_s = sum(after - before for before, after in pairwise(times) if 0 < after - before < PAUSE_S)
+        self._last_s = times[-1]
         moving = int(np.count_nonzero(np.abs(piece.points[owners > 0, DOPPLER]) >= MOVING_MPS))
         self._moving_points = self._moving_points * math.exp(-seen_s / _MOVEMENT_S) + moving
         self._places = {each.id: self._places.get(each.id, (each.x, each.y)) for each in people}
