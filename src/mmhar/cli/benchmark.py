@@ -88,6 +88,7 @@ def models(
     names = list(dict.fromkeys(name.strip() for name in ",".join(arch or networks.names()).split(",")))
     if not all(names):
         raise InputError("--arch: a name is empty")
+    architectures = [networks.architecture(name) for name in names]
     options = read_options(columns, frame_rate, axes, mount)
     dataset = load_dataset(data, options, unordered)
     other = None if test is None else load_dataset(test, options, unordered)
@@ -95,7 +96,7 @@ def models(
     exports.check(METHOD_HEADERS, evaluate.files_of(dataset, other), overwrite)
     comparison = api.compare(
         dataset,
-        names,
+        architectures,
         split,
         test=other,
         window_s=window,
