@@ -1,9 +1,11 @@
 """Reading speed against the usual hand-made readers, in one run: `python benchmarks/reading.py`.
 
-The input is simulated. With --day it also converts a 24-hour recording and reports the memory used.
+The input is simulated. With --kinds it times each kind of file, small and large, and with --day it also
+converts a 24-hour recording and reports the memory used.
 """
 
 import argparse
+import json
 import math
 import os
 import struct
@@ -17,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scipy.io
 
 import mmhar
 from mmhar.formats import write_pieces
@@ -111,11 +114,73 @@ def convert_a_day(folder: Path) -> None:
         )
 
 
+def as_text(spell: Callable[[mmhar.Recording], str]) -> Callable[[mmhar.Recording, Path], object]:
+    return lambda scene, path: path.write_text(spell(scene))
+
+
+def as_spelling(name: str) -> Callable[[mmhar.Recording, Path], object]:
+    return as_text(lambda scene: encoders.BYTE_SPELLINGS[name](encoders.uart_packets(scene)))
+
+
+def as_wide_table(scene: mmhar.Recording, path: Path) -> None:
+    names = [f"{name}{point}" for point in range(POINTS_A_FRAME) for name in scene.channels]
+    rows = np.column_stack([scene.times, scene.points.reshape(scene.frame_count, -1)])
+    np.savetxt(path, rows, "%.4f", ",", header=",".join(["time", *names]), comments="")
+
+
+def as_files(
+    suffix: str, write: Callable[[Path, np.ndarray], object]
+) -> Callable[[mmhar.Recording, Path], None]:
+    def write_folder(scene: mmhar.Recording, folder: Path) -> None:
+        folder.mkdir()
+        for number, points in enumerate(encoders.frames_of(scene)):
+            write(folder / f"frame{number}{suffix}", points.astype(np.float64))
+
+    return write_folder
+
+
+KINDS: dict[str, Callable[[mmhar.Recording, Path], object]] = {
+    "a frame to a row.csv": as_wide_table,
+    "rows of two kinds.csv": as_text(encoders.mixed_rows_text),
+    "hex dump.txt": as_spelling("dump with dates"),
+    "decimal bytes.txt": as_spelling("one line of decimals"),
+    "frames.json": as_text(lambda scene: json.dumps(encoders.nested_frames(scene))),
+    "frames.jsonl": as_text(lambda scene: "\n".join(map(json.dumps, encoders.nested_frames(scene)))),
+    "structs.mat": lambda scene, path: scipy.io.savemat(path, {"f": encoders.nested_frames(scene, "matrix")}),
+    "padded.npy": lambda scene, path: np.save(path, scene.points.reshape(scene.frame_count, 5, -1, 5)),
+    "a text file a frame": as_files(".txt", partial(np.savetxt, fmt="%.4f")),
+    "an MM-Fi file a frame": as_files(".bin", lambda path, points: points.tofile(path)),
+    "standard RadarScan.txt": as_text(encoders.standard_scan_text),
+    "standard RadarScan.bag": partial(encoders.write_bag, message="standard"),
+}
+
+
+def time_each_kind(folder: Path, large_minutes: int) -> None:
+    """CPU time for 5 s of frames, after a first read that pays for imports, and for a long recording."""
+    large = mmhar.Recording.concatenate(list(minutes(large_minutes)))
+    for name, write in KINDS.items():
+        figures = []
+        for size, scene in (("small", large.between(0, 5)), ("large", large)):
+            path = folder / f"{size} {name}"
+            write(scene, path)
+            for _ in range(2 if size == "small" else 1):
+                started = time.process_time()
+                points = sum(len(piece.points) for piece in mmhar.read_pieces(path))
+                seconds = time.process_time() - started
+            assert points == len(scene.points)
+            figures.append(f"{points:,} points in {seconds:.3f} s")
+        print(f"{name}: {'; '.join(figures)}", flush=True)
+
+
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--day", action="store_true", help="needs 8 GB of scratch space")
+    arguments.add_argument("--kinds", type=int, metavar="MINUTES", help="only time each kind, at this length")
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as folder:
+        if options.kinds:
+            time_each_kind(Path(folder), options.kinds)
+            return
         if options.day:  # First, while this process is small: a child's peak memory includes its parent's.
             convert_a_day(Path(folder))
         data = b"".join(map(encoders.uart_bytes, minutes(10)))

@@ -88,13 +88,16 @@ def naming_write_errors(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        # Polars has errors of its own, and gives the system's number only in their text.
+        # Polars has errors of its own, and gives the system's number only in their text, if at all.
         stated = re.search(r"\(os error (\d+)\)", str(error))
         number = getattr(error, "errno", None) or (stated and int(stated[1]))
-        if not number:
+        if number:
+            cause = "the disk is full" if number == errno.ENOSPC else os.strerror(number)
+        elif type(error).__module__.startswith("polars"):
+            cause = f"the disk may be full ({error})"
+        else:
             raise
-        cause = "the disk is full" if number == errno.ENOSPC else os.strerror(number)
-        raise OSError(number, f"cannot be written: {cause}", str(path)) from error
+        raise OSError(number or errno.EIO, f"cannot be written: {cause}", str(path)) from error
 
 
 def _check_place(path: Path) -> None:

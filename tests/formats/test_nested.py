@@ -42,11 +42,12 @@ def opened(tmp_path, document, **settings):
 @pytest.mark.parametrize("nesting", encoders.NESTINGS)
 def test_a_record_for_each_frame(tmp_path, monkeypatch, nesting):
     frames = nested_frames(SCENE, nesting)
+    frames[0]["header"]["Time (ms)"] = None
     assert_is_scene(opened(tmp_path, frames))
     assert_is_scene(
         opened(tmp_path, {"about": {"lines": ["a", "b"]}, "run": {"messages": ["hello", *frames]}})
     )
-    (tmp_path / "a.log").write_text("\n\n".join(map(json.dumps, frames)) + '\n{"cut": [')
+    (tmp_path / "a.log").write_text("# Kitchen\n" + "\n\n".join(map(json.dumps, frames)) + '\n{"cut": [')
     monkeypatch.setattr(records, "_BATCH_FRAMES", 12)
     assert len(list(read_pieces(tmp_path / "a.log"))) > 1
     assert_is_scene(read(tmp_path / "a.log"))

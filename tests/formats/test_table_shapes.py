@@ -59,6 +59,7 @@ def test_numbered_joints_beside_plain_points_are_not_the_cloud(opened):
 def test_points_under_a_header_for_tracks_are_told_by_their_geometry(opened):
     text = mixed_rows_text(SCENE)
     assert_is_scene(opened(text))
+    assert_is_scene(opened(text.replace("\n", "\ns,,,m,m,m,m/s,m/s,m/s,,,,\n", 1)))
     assert_is_scene(opened(text, columns="source=V6,time,frame,_,_,_,doppler,_,snr,x,y,z"))
     only_points = "".join(line for line in text.splitlines(True) if ",v7," not in line and ",v8," not in line)
     assert opened(only_points).points == pytest.approx(SCENE.points)

@@ -92,7 +92,7 @@ def spelling_in(text: bytes) -> Spelling | None:
     else:
         return None
     marks = set(re.sub(rb"[\w\\\r\n]", b"", found[0]))
-    return Spelling(name, byte, bytes(sorted(marks | set(b" \t") if marks & set(b" \t,;") else marks)))
+    return Spelling(name, byte, bytes(sorted(marks | set(b" ") if marks & set(b" \t,;") else marks)))
 
 
 class ByteText:

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from mmhar.errors import InputError
+from mmhar.formats.blocks import MAX_LINE_BYTES
 from mmhar.formats.byte_text import HEAD_BYTES, TI_MAGIC, TI_MAGIC_BASE64, spelling_in
 from mmhar.formats.numbered_files import chunks_of, frame_files
 from mmhar.formats.options import OWN_CODE, ReadOptions
@@ -17,7 +18,8 @@ _LONGEST_PREAMBLE = (1 << 20) + 64  # A capture may start just after the start o
 _NODENS = re.compile(rb'"(addr|sensorID)"\s*:|addr\W+(num_occ|full data)', re.IGNORECASE)
 _ROSTOPIC = re.compile(rb"^point_id:|^header:\s+(seq|stamp):", re.MULTILINE)
 _JSON = re.compile(rb'\{\s*"|\[[\s\[\],]*(\{|-?\d[\d.e+-]*\s*[,\]])')
-_JSON_LINES = re.compile(rb"[^\n]*[}\]][ \t\r]*\n\s*[{\[]")
+_JSON_LINE = re.compile(rb'(\{\s*"|\[\s*[{\[\]]).*(?<=[}\]])\s*')
+_FIRST_LINES = 8
 _VISUALIZER = re.compile(rb'(?=.*"data"\s*:\s*\[).*"(cfg|frameData)"\s*:', re.DOTALL)
 _NAMES_POINTS = re.compile(
     rb'(^|[,;\t|"])(pos_?)?x(_pos)?[,;\t|"]|"point_?(cloud|s)"', re.IGNORECASE | re.MULTILINE
@@ -132,6 +134,13 @@ def _zip_reader(path: Path) -> Reader:
     raise InputError("is a zip archive; unpack it first")
 
 
+def _is_json_lines(path: Path) -> bool:
+    """Whether two of the first lines each hold a whole record."""
+    with path.open("rb") as file:
+        lines = file.read(MAX_LINE_BYTES).splitlines()[:_FIRST_LINES]
+    return sum(bool(_JSON_LINE.fullmatch(line.removeprefix(b"\xef\xbb\xbf"))) for line in lines) > 1
+
+
 def _text_reader(head: bytes, path: Path) -> Reader:
     if not head:
         raise InputError("is empty")
@@ -144,9 +153,9 @@ def _text_reader(head: bytes, path: Path) -> Reader:
         return Reader("nodens.gateway_log", takes_names=False)
     if not names_points and spelling_in(head):
         return _fixed("ti_uart.capture", "read_text")
+    if re.search(rb"(?m)^[{\[]", head[:4096]) and _is_json_lines(path):
+        return Reader("nested.json_files", "read_lines")
     if _JSON.match(head):
-        if path.suffix.lower() in (".jsonl", ".ndjson") or _JSON_LINES.match(head):
-            return Reader("nested.json_files", "read_lines")
         return _fixed("ti_uart.visualizer") if _VISUALIZER.match(head) else Reader("nested.json_files")
     if _ROSTOPIC.search(head[:4096]):
         return _fixed("ros.rostopic")

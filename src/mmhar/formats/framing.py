@@ -157,11 +157,14 @@ def _placed(rows: Rows) -> tuple[Rows, int]:
 
 
 def _filled(values: Array, records: Array) -> Array:
-    """A record that lacks its number or time gets one between its neighbours'."""
+    """A record that lacks its number or time gets one in step with its neighbours'."""
     known = np.isfinite(values)
     if known.all() or not known.any():
         return np.nan_to_num(values)
-    return np.where(known, values, np.interp(records, records[known], values[known]))
+    places, own = records[known], values[known]
+    step = (own[-1] - own[0]) / max(1, places[-1] - places[0])
+    beyond = records - records.clip(places[0], places[-1])
+    return np.where(known, values, np.interp(records, places, own) + step * beyond)
 
 
 def _piece(rows: Rows, starts: Array, grouping: _Grouping, clock: FrameClock, origin: Origin) -> Recording:

@@ -44,7 +44,7 @@ def read_lines(path: Path, options: ReadOptions) -> Iterator[Recording]:
                     try:
                         record = json.loads(line)
                     except (ValueError, RecursionError):
-                        bad += 1
+                        bad += b"{" in line or b"]" in line  # Other lines are remarks.
                         continue
                     good += 1
                     yield record

@@ -28,8 +28,9 @@ def find_header(rows: Sequence[Row], wanted: str | None, source: str | None = No
     first = first_data_row(rows)
     above = [number for number in range(first) if any(rows[number])]
     headings = next((rows[n] for n in reversed(above) if sum(map(bool, rows[n])) >= 3), [])
-    if columns := columns_of_point_rows(headings, rows[first:], wanted, source):
-        return first, columns
+    for candidate in reversed(above):
+        if columns := columns_of_point_rows(rows[candidate], rows[first:], wanted, source):
+            return first, columns
     if source:
         raise InputError(f"--columns source={source}: it holds one table, with rows of one kind")
     listed = _columns_of_lists(rows)
