@@ -285,7 +285,7 @@ def history(count: int = 4, days: int = 35, alarms_a_day: int = 5, max_mb: float
             service.join()
         with database.opened(sample) as connection:
             saved = database.read_sensors(connection)["radar"]
-            spans = connection.execute("SELECT start, kind, name, person, end, metres FROM spans").fetchall()
+            spans = connection.execute("SELECT start, kind, name, person, end, speed FROM spans").fetchall()
         zero_s, sizes_mb = min(span[0] for span in spans), []
         events = [event for event in service.events if not event.alarm]
         first_day = datetime.combine(date.today() - timedelta(days), datetime.min.time())

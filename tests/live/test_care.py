@@ -136,14 +136,15 @@ def test_a_cleared_care_alarm_does_not_come_straight_back(monkeypatch):
 def test_a_day_is_summed_up_from_what_people_did(monkeypatch):
     script = Script(monkeypatch, zones=[{"name": "door", "x": [0.5, 1.5], "y": [0, 9]}])
     script.play(10).play(100, ("lying", BED)).play(2, ("stand_up", BED)).play(6, ("walk", FLOOR), speed=0.7)
+    script.play(2, ("walk", (FLOOR[0], FLOOR[1] + 4.1)))  # The label lags behind their stop.
     script.play(30, ("sitting", SOFA), ("sitting", FLOOR))
     script.time_s += 3600
     summary = script.play(10).summary()
-    assert (summary.watched_s, summary.present_s) == pytest.approx((158, 138), abs=0.6)
+    assert (summary.watched_s, summary.present_s) == pytest.approx((160, 140), abs=0.6)
     assert summary.activities_s == pytest.approx(
-        {"lying": 100, "stand_up": 2, "walk": 6, "sitting": 30}, abs=0.3
+        {"lying": 100, "stand_up": 2, "walk": 8, "sitting": 30}, abs=0.3
     )
-    assert summary.zones_s == pytest.approx({"Bed": 102, "door": 36, "sofa": 30}, abs=0.3)
+    assert summary.zones_s == pytest.approx({"Bed": 102, "door": 38, "sofa": 30}, abs=0.3)
     assert (summary.times_out_of_bed, summary.stand_up_s) == (1, 2.0)
     assert summary.walking_speed_mps == pytest.approx(0.7, abs=0.04)
 

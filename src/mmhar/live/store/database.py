@@ -30,7 +30,7 @@ _TABLES = (
     # The `cleared` events of `mmhar clear` that the service has yet to act on.
     "CREATE TABLE clearings (event TEXT PRIMARY KEY) WITHOUT ROWID",
     """CREATE TABLE spans (
-        sensor TEXT, start REAL, kind TEXT, name TEXT, person INTEGER, end REAL NOT NULL, metres REAL,
+        sensor TEXT, start REAL, kind TEXT, name TEXT, person INTEGER, end REAL NOT NULL, speed REAL,
         PRIMARY KEY (sensor, start, kind, name, person)) WITHOUT ROWID""",
 )
 

@@ -76,8 +76,7 @@ class History:
     def spans(self, day: date, sensor: str) -> list[Span]:
         """A sensor's spans, cut to one day, in order of their starts."""
         query = """
-            SELECT kind, name, person, max(start, ?1), min(end, ?2),
-                CASE WHEN start >= ?1 AND end <= ?2 THEN metres END
+            SELECT kind, name, person, max(start, ?1), min(end, ?2), speed
             FROM spans WHERE sensor = ?3 AND start >= ?1 - ?4 AND start < ?2 AND end >= ?1 ORDER BY start"""
         with database.opened(self.folder) as connection:
             return [

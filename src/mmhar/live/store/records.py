@@ -22,7 +22,7 @@ class Span:
     person: int  # 0 if it is nobody's.
     start: float
     end: float
-    metres: float | None = None  # The length of a walk.
+    speed_mps: float | None = None  # Of a walk, while it was under way.
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,7 @@ class Store:
     def add_spans(self, sensor: str, spans: Sequence[Span]) -> None:
         """Add to a sensor's history. A span takes the place of its own earlier part."""
         key = safe_name(sensor)
-        rows = ((key, s.start, s.kind, printable(s.name), s.person, s.end, s.metres) for s in spans)
+        rows = ((key, s.start, s.kind, printable(s.name), s.person, s.end, s.speed_mps) for s in spans)
         self._writer.put([("REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", row) for row in rows])
 
     def take_clearings(self) -> list[SensorEvent]:

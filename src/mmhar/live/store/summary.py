@@ -33,7 +33,7 @@ class DaySummary:
         for span in spans:
             kinds[span.kind].append(span)
         walks = [each for each in kinds["activity"] if each.end - each.start >= SHORTEST_WALK_S]
-        speeds = [each.metres / (each.end - each.start) for each in walks if each.metres is not None]
+        speeds = [each.speed_mps for each in walks if each.speed_mps]
         rises_s = [each.end - each.start for each in kinds["activity"] if each.name == "stand_up"]
         return cls(
             _covered_s(kinds["watched"]),

@@ -1,7 +1,8 @@
 """Turns one sensor's people, moment by moment, into the spans that history keeps."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from statistics import median
 
 from mmhar.live.store.records import MAX_SPAN_S, Span
 from mmhar.live.watching.care import Bed
@@ -9,6 +10,7 @@ from mmhar.results import Presence
 from mmhar.room import Room
 
 _CHORD_S = 0.5  # A walk is measured in chords this long, so that a position's jitter adds little.
+_SLOWEST_MPS = 0.2  # A slower chord is a stop that the label has not caught up with.
 
 _Key = tuple[str, str, int]  # A span's kind, name and person.
 
@@ -17,8 +19,7 @@ _Key = tuple[str, str, int]  # A span's kind, name and person.
 class _Walk:
     start: tuple[float, float]  # Of the chord that is not yet counted.
     start_s: float
-    newest: tuple[float, float]
-    metres: float = 0.0
+    speeds_mps: list[float] = field(default_factory=list)
 
 
 class Diary:
@@ -65,14 +66,16 @@ class Diary:
         return [*closed, *map(self._span, self._open)]
 
     def _measure(self, key: _Key, place: tuple[float, float]) -> None:
-        walk = self._walks.setdefault(key, _Walk(place, self._last_s, place))
-        walk.newest = place
-        if self._last_s - walk.start_s >= _CHORD_S:
-            self._walks[key] = _Walk(place, self._last_s, place, walk.metres + math.dist(walk.start, place))
+        walk = self._walks.setdefault(key, _Walk(place, self._last_s))
+        if (took_s := self._last_s - walk.start_s) >= _CHORD_S:
+            if (speed_mps := math.dist(walk.start, place) / took_s) >= _SLOWEST_MPS:
+                walk.speeds_mps.append(speed_mps)
+            walk.start, walk.start_s = place, self._last_s
 
     def _span(self, key: _Key) -> Span:
-        span, walk = Span(*key, self._open[key], self._last_s), self._walks.get(key)
-        return replace(span, metres=walk.metres + math.dist(walk.start, walk.newest)) if walk else span
+        walk = self._walks.get(key)
+        speed_mps = median(walk.speeds_mps) if walk and walk.speeds_mps else None
+        return Span(*key, self._open[key], self._last_s, speed_mps)
 
     def _close(self, key: _Key) -> None:
         self._closed.append(self._span(key))
