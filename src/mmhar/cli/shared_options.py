@@ -9,7 +9,9 @@ Data = Annotated[Path, typer.Argument(help="A folder of class folders, or a fold
 Arch = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="tcn (the default), lstm (the paper's), forest, voxel, multiview or pointnet."
+        metavar="NAME",
+        help="tcn (the default), tcn_heights, lstm (the paper's), forest, voxel, multiview, pointnet, "
+        "or a .py file that defines a network.",
     ),
 ]
 Parent = Annotated[

@@ -155,7 +155,7 @@ def _text_reader(head: bytes, path: Path) -> Reader:
         return _fixed("ti_uart.capture", "read_text")
     if re.search(rb"(?m)^[{\[]", head[:4096]) and _is_json_lines(path):
         return Reader("nested.json_files", "read_lines")
-    if _JSON.match(head):
+    if _JSON.match(head) or (path.suffix.lower() == ".json" and re.search(rb"(?m)^[{\[]", head)):
         return _fixed("ti_uart.visualizer") if _VISUALIZER.match(head) else Reader("nested.json_files")
     if _ROSTOPIC.search(head[:4096]):
         return _fixed("ros.rostopic")

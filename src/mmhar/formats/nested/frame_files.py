@@ -21,6 +21,7 @@ from mmhar.formats.tables.header import first_data_row, heading_row, with_units
 from mmhar.formats.tables.text_table import split_lines
 from mmhar.recording import Recording
 
+_TWO_NUMBERS = re.compile(r"\d[^\d\n]*+\n\D*+\d")
 _MMFI_COLUMNS = 5
 _LONGEST_STRIDE = 10  # Names that usually differ by more are times, not counts.
 _FEWEST_FILES_FOR_TIMES = 3
@@ -110,7 +111,7 @@ def _columns(rows: list[list[str]], options: ReadOptions) -> dict[Any, Any]:
     if number is None and first and not split_entries(options.column_names)[0] and len(rows[first - 1]) > 2:
         number = first - 1
     body = rows[first if number is None else number + 1 :]
-    body = [row for row in body if sum(bool(re.search(r"\d", cell)) for cell in row[:8]) > 1]
+    body = [row for row in body if _TWO_NUMBERS.search("\n".join(row))]  # Unlike a footer.
     if not body:
         return {}
     width = max(len(row) - (not row[-1]) for row in body)

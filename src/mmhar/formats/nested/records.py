@@ -16,7 +16,7 @@ from mmhar.formats.tables.conversion import Conventions
 from mmhar.formats.tables.headings import CARTESIAN, FRAME_ROLES, role_of
 from mmhar.formats.tables.nameless import cloud_layout
 from mmhar.formats.tables.table import table_pieces
-from mmhar.recording import CHANNELS, Recording, check_frame_size
+from mmhar.recording import CHANNELS, Array, Recording, check_frame_size
 
 MANY_FRAMES = "its parts each hold many frames, so they are recordings of their own; read them one at a time"
 _BATCH_POINTS = 100_000
@@ -125,20 +125,20 @@ def _blocks(
             else:
                 name = fields[column.position - len(keys)]
                 block[role] = series_of([record.fields.get(name) for record in batch]).gather(frames)
-            if role in FRAME_ROLES and column.position < len(keys):
+            if role in ("frame", "time") and column.position < len(keys):
                 _refuse_whole_recordings(role, block[role], frames)
         yield block
         first += len(batch)
 
 
-def _refuse_whole_recordings(role: str, cells: pl.Series, frames: Any) -> None:
-    """Parts whose points each have a frame number, or times that are far apart, are not single frames."""
-    parts = pl.DataFrame({"part": frames, "value": cells}).group_by("part")
-    spread = parts.agg(kinds=pl.col("value").n_unique(), rows=pl.len())
-    # A stamp or index for each point never repeats, and one for the frame never changes.
-    if role in ("frame", "time") and 2 * (
-        (spread["kinds"] > 1) & (spread["kinds"] < spread["rows"] / 2)
-    ).sum() > len(spread):
+def _refuse_whole_recordings(role: str, cells: pl.Series, parts: Array) -> None:
+    """A frame's points share one number and time, or each have their own. A recording's come in runs."""
+    spread = pl.DataFrame({"part": parts, "value": cells}).group_by("part")
+    _, distinct, points = spread.agg(pl.col("value").n_unique(), pl.len())
+    in_runs = (distinct > 1) & (
+        distinct < (points if role == "frame" else points / 2)
+    )  # Stamps may coincide.
+    if 2 * in_runs.sum() > len(in_runs):
         raise InputError(MANY_FRAMES)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain, islice
 
 import numpy as np
 
@@ -61,8 +62,7 @@ def find_header(rows: Sequence[Row], wanted: str | None, source: str | None = No
 
 def first_data_row(rows: Sequence[Row]) -> int:
     """The first row with three numbers or more; the number of rows if there is none."""
-    numbers = (sum(len(cell) < 40 and bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows)
-    return next((number for number, count in enumerate(numbers) if count >= 3), len(rows))
+    return next((number for number, row in enumerate(rows) if _is_data(row)), len(rows))
 
 
 def heading_row(rows: Sequence[Row], wanted: str | None) -> int | None:
@@ -71,16 +71,14 @@ def heading_row(rows: Sequence[Row], wanted: str | None) -> int | None:
         return None
     first = first_data_row(rows)
     best, most = None, 0
-    for number in [
-        *reversed(range(first)),
-        *range(first, min(first + 20, len(rows))),
-    ]:  # A title may be numbers.
+    # A title may be numbers, so the headings may stand below what looks like data.
+    below = (number for number in range(first, min(first + 20, len(rows))) if not _is_data(rows[number]))
+    for number in chain(reversed(range(first)), below):
         try:
             named = len(position_roles(match_columns(rows[number], wanted))) if any(rows[number]) else 0
         except InputError:  # The user's names are not in this row; the caller reports it if they are in none.
             continue
-        # Columns that the user gave by number would fit any row.
-        if named > most and (number < first or first_data_row(rows[number : number + 1])):
+        if named > most:
             best, most = number, named
         if most == 3:
             break
@@ -93,6 +91,11 @@ def with_units(headings: Row, below: Sequence[Row]) -> Row:
     if len(units) != len(headings) or any(_NUMBER.fullmatch(unit[:40]) for unit in units):
         return headings
     return [f"{heading} [{unit}]" if unit else heading for heading, unit in zip(headings, units, strict=True)]
+
+
+def _is_data(row: Row) -> bool:
+    numbers = (cell for cell in row if len(cell) < 40 and _NUMBER.fullmatch(cell))
+    return len(list(islice(numbers, 3))) == 3
 
 
 def _columns_of_lists(rows: Sequence[Row]) -> set[int]:
