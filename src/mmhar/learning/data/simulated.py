@@ -12,6 +12,7 @@ from mmhar.parallel import each
 from mmhar.results import ACTIONS, OTHER, POSTURES
 from mmhar.synthesis import (
     GHOST,
+    MOVES,
     Radar,
     Scene,
     random_radar,
@@ -22,6 +23,7 @@ from mmhar.synthesis import (
     varied_radar,
 )
 from mmhar.synthesis.mocap.library import Motions
+from mmhar.synthesis.scenes.household import SITUATIONS
 from mmhar.tracking.traces import trace_people
 
 # How often each is drawn. Much of it is what a fall is mistaken for.
@@ -30,11 +32,13 @@ _EPISODES = (
     | {"walk": 4, "run": 4, "leave": 3, "stumble": 2, "exercise": 4}
     | {"sit_down": 6, "flop_down": 3, "stand_up": 6, "get_up": 3, "pick_up": 11}
     | {"squat": 4, "crouch": 2, "kneel": 1, "bend": 2, "reach_down": 2}
-    | {"go_to_bed": 4, "flop_on_bed": 1, "get_out_of_bed": 1, "lie_down": 1, "sink": 1}
-    | {"standing": 2, "sitting": 3, "lying": 2, "in_bed": 1}
+    | {"go_to_bed": 4, "flop_on_bed": 1, "get_out_of_bed": 1, "lie_down": 1}
+    | {"standing": 4, "sitting": 5, "lying": 3, "in_bed": 1}
 )
 _EPISODES_PER_ROOM = 10
-_LIFE_S = 40.0
+_LIFE_S = 60.0
+# Sinking to the floor is left out: it is no fall, but nothing is gained by telling it from a slow one.
+_MOVES = tuple(name for name in MOVES if not name.startswith("sink"))
 _CLIP_ACTIVITIES = (*ACTIONS, *ACTIONS, "fall", "pick_up", "get_up", *POSTURES, *[OTHER] * 5)
 _LEAST_SHARE = 0.6
 _STEEPEST_UNSTATED_DEG = 30  # Under a steeper tilt, the sensor's own z is not up.
@@ -68,9 +72,9 @@ def simulated_examples(rooms: int, seed: int, motions: Motions | None = None) ->
     return [one for examples in each(partial(_room, motions=motions), seeds, "threads") for one in examples]
 
 
-def upright_radar(rng: Generator, mount: str | None = None) -> Radar:
+def upright_radar(rng: Generator, mount: str | None = None, frame: str | None = None) -> Radar:
     """Any radar whose recordings have z roughly up, which the shipped model needs."""
-    radar = varied_radar(rng, mount)
+    radar = varied_radar(rng, mount, frame=frame)
     return replace(radar, output="room") if radar.mount.tilt_deg > _STEEPEST_UNSTATED_DEG else radar
 
 
@@ -80,7 +84,7 @@ def _room(seed: np.random.SeedSequence, motions: Motions | None) -> list[Example
     if rng.random() < 0.3:
         life = simulate_routine(_LIFE_S, rng, random_radar(rng), people)
     else:
-        life = simulate_home(_LIFE_S, rng, upright_radar(rng), people, motions=motions)
+        life = simulate_home(_LIFE_S, rng, upright_radar(rng), people, _MOVES, motions=motions)
     examples = list(scene_examples(life, one_action=False))
     chances = np.array(list(_EPISODES.values())) / sum(_EPISODES.values())
     for name in rng.choice(list(_EPISODES), _EPISODES_PER_ROOM, p=chances):
@@ -93,7 +97,9 @@ def _room(seed: np.random.SeedSequence, motions: Motions | None) -> list[Example
 def _episode_examples(name: str, rng: Generator, motions: Motions | None) -> Iterator[Example]:
     before_s, after_s = rng.choice([rng.uniform(0.5, 3), rng.uniform(3, 9)]), rng.uniform(2, 6)
     others = int(rng.random() < 0.1)
-    scene = simulate_episode(name, rng, upright_radar(rng), before_s, after_s, others, motions=motions)
+    # Someone who never walks shows no floor, and without one there is little to learn of their posture.
+    radar = upright_radar(rng, frame="stated" if name in SITUATIONS and rng.random() < 0.7 else None)
+    scene = simulate_episode(name, rng, radar, before_s, after_s, others, motions=motions)
     end_s = scene.recording.duration_s - after_s
     for example in scene_examples(scene, one_action=False):
         # The episode's own move is the one that ends as the time after it begins.

@@ -85,8 +85,8 @@ def distort(
     if may_lose_doppler and rng.random() < 0.6 * radar_variety:
         speed = doppler_step = 0.0
     # A floor may be unknown, roughly learned, or stated wrongly.
-    knows_floor, knows_mount = rng.random() < 0.65, rng.random() < 0.6
-    floor_error = (0.5 if rng.random() < 0.08 else 0.1) * rng.standard_normal()
+    knows_floor, knows_mount = rng.random() < 0.8, rng.random() < 0.7
+    floor_error = (0.5 if rng.random() < 0.03 else 0.06) * rng.standard_normal()
 
     out, out_times = np.zeros(points.shape, np.float32), np.empty(len(points))
     count = 0

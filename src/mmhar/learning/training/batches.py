@@ -153,10 +153,11 @@ class Sampler:
 
     def _choose_span(self, example: Example, longest_s: float, windowed: bool) -> tuple[float, float]:
         rng, whole_s = self._rng, example.end_s - example.start_s
-        length_s = longest_s if windowed or rng.random() < 0.7 else max(longest_s * rng.random(), 4.0)
+        shortest_s = 2.5 if self._settings.timeline else 4.0
+        length_s = longest_s if windowed or rng.random() < 0.7 else max(longest_s * rng.random(), shortest_s)
         if example.focus_s is not None and whole_s > length_s:
             start_s = example.focus_s - length_s * rng.uniform(0.2, 0.8)
-        elif windowed or (example.segments and not example.labels and rng.random() < 0.4):
+        elif windowed or (example.segments and not example.labels and rng.random() < 0.6):
             start_s = example.start_s + rng.random() * (whole_s - length_s)
         else:
             # Around the movement: its middle in a clip of one action, any part of it in a long take.

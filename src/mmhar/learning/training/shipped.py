@@ -47,7 +47,7 @@ _MOTION = "motion"  # Motion capture, which drives the simulator's bodies.
 SETS = (*_ROOMS, _MOTION)
 # No model learns from these, so that they can test it.
 UNSEEN_ACTORS = ("hdm05_dg", "hdm05_tr", "utkinect_s08", "utkinect_s09", "utkinect_s10")
-FALL_THRESHOLD = 0.8
+FALL_THRESHOLD = 0.7
 _COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE = 0.08, 0.48, 0.02
 _UPDATES = 9000
 _UPDATES_PER_ROOM = 15
@@ -109,7 +109,7 @@ def simulation(motion: Path | None, rooms: int, seed: int) -> list[Example]:
     clips = [one for one in examples if one.labels]
     lives = [one for one in examples if one.segments and not one.labels and one.focus_s is None]
     ghosts = [one for one in examples if not one.segments]
-    parts = (episodes, 0.62), (clips, 0.16), (lives, 0.18), (ghosts, 0.04)
+    parts = (episodes, 0.6), (clips, 0.15), (lives, 0.22), (ghosts, 0.03)
     return [one for own, part in parts for one in balanced(own, part * _SIMULATED_SHARE)]
 
 
