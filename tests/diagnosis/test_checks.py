@@ -1,9 +1,10 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from mmhar import Mount, Recording
+from mmhar import Mount, Recording, read_pieces
 from mmhar.diagnosis import survey
 from mmhar.diagnosis.checks import diagnose
 from mmhar.recording import Origin
@@ -69,3 +70,17 @@ def test_pieces_give_the_facts_of_the_whole(monkeypatch):
     facts = diagnose(whole.frames(start, start + 10) for start in range(0, 50, 10)).facts
     assert facts == diagnose([whole]).facts
     assert (facts.pauses, facts.longest_pause_s) == (1, pytest.approx(30.05))
+
+
+def test_noise_up_to_a_wide_doppler_limit_is_still_in_metres_a_second():
+    assert not failures(scene(step=0.15, bins=64))
+
+
+@pytest.mark.parametrize("name", ["coarse", "office", "sparse", "lab", "cluttered", "gestures"])
+def test_no_real_recording_is_refused(real_data, name):
+    paths = sorted(
+        path for path in real_data(name).rglob("*.csv") if not re.search("manifest|counts", str(path))
+    )
+    assert paths and not [
+        path for path in paths[:: max(1, len(paths) // 15)] if diagnose(read_pieces(path)).refusals
+    ]

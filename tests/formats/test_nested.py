@@ -135,10 +135,11 @@ def test_padded_arrays_and_parquet_lists(tmp_path):
     np.save(tmp_path / "a.npy", padded.reshape(-1, 8, 8, 5))
     np.save(tmp_path / "b.npy", padded.transpose(0, 2, 1))
     np.savez(tmp_path / "c.npz", points=padded, time=SCENE.times, joints=np.ones((30, 19, 3)))
+    np.savez(tmp_path / "unnamed.npz", padded, np.zeros(30))
     lists = {name: [points[:, at].tolist() for points in FRAMES] for at, name in enumerate(CHANNELS)}
     pl.DataFrame(lists | {"time": SCENE.times}).write_parquet(tmp_path / "d.parquet")
     for path in tmp_path.iterdir():
-        assert_is_scene(read(path, frame_rate=20 if path.suffix == ".npy" else None))
+        assert_is_scene(read(path, frame_rate=None if path.stem in ("c", "d") else 20))
 
 
 def save_sheet(path, points):

@@ -30,10 +30,12 @@ def say(message: str) -> None:
 
 
 def print_json(value: object) -> None:
+    """One line of JSON on standard output."""
     print(json.dumps(value, allow_nan=False), flush=True)
 
 
 def print_table(title: str | None, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table on standard output."""
     table = Table(title=title, title_justify="left")
     for header in headers:
         table.add_column(header, overflow="fold")
@@ -43,6 +45,7 @@ def print_table(title: str | None, headers: Sequence[str], rows: Iterable[Sequen
 
 
 def with_progress(items: Iterable[Item], total: int, description: str = "Training") -> Iterable[Item]:
+    """The same items, with a progress bar if standard error is a terminal."""
     from rich.progress import track
 
     return track(items, description, total, console=stderr, transient=True, disable=not stderr.is_terminal)

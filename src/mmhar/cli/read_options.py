@@ -45,6 +45,7 @@ MountOption = Annotated[
 def read_options(
     columns: str | None, frame_rate: float | None, axes: str | None, mount: str | None
 ) -> "ReadOptions":
+    """The options from their form on the command line."""
     from mmhar.formats.options import ReadOptions, parse_mount
 
     return ReadOptions(columns, frame_rate, axes, None if mount is None else parse_mount(mount))

@@ -90,6 +90,7 @@ class _Grouping:
             return None
         texts = [np.format_float_positional(number, trim="-") for number in numbers]
         as_text = texts == sorted(texts)
+        is_missorted: bool | np.bool
         if self.counter and "time" in rows:
             times = rows["time"][starts]
             if (np.diff(times) >= 0).all() and np.ptp(times) > 0:

@@ -25,6 +25,7 @@ _TRACKS = pl.List(pl.Struct(dict.fromkeys(_TRACK_FIELDS, pl.Float32)))
 
 
 def write_text(pieces: Iterable[Recording], path: Path, separator: str) -> None:
+    """A plain table, with a blank row for each empty frame."""
     first_frame = 0
     with path.open("wb") as file:
         for number, piece in enumerate(pieces):
@@ -64,6 +65,7 @@ def write_parquet(pieces: Iterable[Recording], path: Path) -> None:
 
 
 def native_pieces(blocks: Iterable[pl.DataFrame], metadata: str) -> Iterator[Recording]:
+    """Whole frames from consecutive blocks of a native file's rows."""
     facts = json.loads(metadata)
     if facts["version"] > VERSION:
         raise InputError(f"is in version {facts['version']} of the native format; update mmhar to read it")
@@ -104,6 +106,7 @@ def _piece(table: pl.DataFrame, channels: tuple[str, ...], mount: Mount | None, 
 
 
 def as_table(piece: Recording, first_frame: int) -> pl.DataFrame:
+    """The rows of the native format, with frames counted from `first_frame`."""
     rows = np.maximum(piece.counts, 1)
     values = np.full((len(CHANNELS), rows.sum()), np.nan, np.float32)
     values[:, np.repeat(piece.counts > 0, rows)] = piece.points.T

@@ -53,6 +53,7 @@ class ReadOptions:
             raise InputError(f"mount must be a Mount, such as mmhar.Mount(2, 15), not {self.mount!r}")
 
     def overridden_by(self, other: "ReadOptions") -> "ReadOptions":
+        """These options, but for those that `other` sets."""
         return replace(self, **{name: value for name, value in vars(other).items() if value is not None})
 
     @property

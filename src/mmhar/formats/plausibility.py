@@ -7,7 +7,9 @@ import numpy as np
 from mmhar.recording import DOPPLER, Array, Recording
 
 FASTEST_M_S = 50.0  # No radar that is set up for people reports more.
-_USUAL_M_S = 4.0  # Half of what moves is slower. Mere noise, which fills every bin, gives about 2.3.
+_USUAL_M_S = 4.0  # Over half of what moves in a room is slower.
+_WIDEST_LIMIT_M_S = 12.0  # But an empty room's noise fills every bin, up to the radar's limit.
+_FEWEST_BINS = 3
 _CORRUPT_NOTE = (
     f"Points with a Doppler of over {FASTEST_M_S:g} m/s come from corrupt frames, and are skipped."
 )
@@ -18,7 +20,9 @@ def doppler_is_in_m_s(doppler: Array) -> bool:
     speeds = np.abs(doppler[doppler != 0])
     if not len(speeds):
         return True
-    return bool(np.median(speeds) <= _USUAL_M_S and (speeds.max() < 3 or (speeds % 1).any()))
+    is_too_large = np.median(speeds) > _USUAL_M_S and speeds.max() > _WIDEST_LIMIT_M_S
+    counts_bins = speeds.max() >= _FEWEST_BINS and not (speeds % 1).any()
+    return not (is_too_large or counts_bins)
 
 
 def without_impossible_speeds(piece: Recording) -> Recording:

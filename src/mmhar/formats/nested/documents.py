@@ -16,6 +16,9 @@ from mmhar.formats.tables.conversion import Conventions
 from mmhar.recording import Recording
 
 _FRAME_KEY = re.compile(r"(?:frame|f|t|pc|cloud|points|scan|arr)?[\W_]*(\d{1,19}(?:\.\d+)?)", re.IGNORECASE)
+_FEW_VARIABLES = (
+    3  # So few numbered names, as np.savez gives, are points, times and labels rather than frames.
+)
 _LARGEST_COUNT = 1e9  # A larger number is a time.
 
 
@@ -36,7 +39,8 @@ def document_pieces(tree: Any, kind: Conventions, options: ReadOptions) -> Itera
         yield from array_pieces(arrays, kind, options)
     else:
         # With nothing to read, the longest run of records gives the most useful refusal.
-        yield from cloud_pieces(max(_runs(variables), key=len, default=[tree]), kind, options)
+        runs: list[Sequence[Any]] = [*_runs(variables), [tree]]
+        yield from cloud_pieces(max(runs, key=len), kind, options)
 
 
 def holds_frames(tree: Any) -> bool:
@@ -49,7 +53,7 @@ def _variables(tree: Any, within: tuple[str, ...] = ()) -> dict[str, Any]:
     if not isinstance(tree, Mapping):
         return {"array": tree}
     numbers = {key: float(found[1]) for key in tree if (found := _FRAME_KEY.fullmatch(str(key)))}
-    if len(numbers) > max(1, len(tree) / 2) and not any(is_single(tree[key]) for key in numbers):
+    if len(numbers) > max(_FEW_VARIABLES, len(tree) / 2) and not any(is_single(tree[key]) for key in numbers):
         is_count = all(number.is_integer() and number < _LARGEST_COUNT for number in numbers.values())
         frames = [
             {"frame" if is_count else "time": numbers[key], "": tree[key]}

@@ -35,6 +35,7 @@ class _Entry(NamedTuple):
 
 
 def read_pieces(path: Path, options: ReadOptions) -> Iterator[Recording]:
+    """The frames of the log's one sensor, or of the one that the options name."""
     config, notes = config_beside(path)
     decoder = UartDecoder(config)
     clock = FrameClock(

@@ -21,6 +21,8 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f]")
 
 @dataclass(frozen=True)
 class Message:
+    """What one MQTT message from a NodeNs sensor holds."""
+
     sensor: str
     kind: Kind
     frame: bytes = b""  # One TI packet, if the kind is "frame".

@@ -16,6 +16,8 @@ _MAX_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class RadarConfig:
+    """A radar's configuration, and what follows from it."""
+
     lines: tuple[str, ...] = ()  # Commands in order, without comments, blank lines or line ends.
     frame_period_s: float | None = None
     mount: Mount | None = None
@@ -40,6 +42,7 @@ def config_beside(path: Path) -> tuple[RadarConfig, list[str]]:
 
 
 def read_config(path: str | os.PathLike[str]) -> RadarConfig:
+    """The configuration in a .cfg file."""
     try:
         with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
             text = file.read(_MAX_BYTES + 1)
@@ -53,6 +56,7 @@ def read_config(path: str | os.PathLike[str]) -> RadarConfig:
 
 
 def parse_config(lines: Iterable[str]) -> RadarConfig:
+    """The configuration in the lines of a .cfg."""
     commands = tuple(command for line in lines if (command := " ".join(line.partition("%")[0].split())))
     frame, position, profile = (
         _arguments(commands, name) for name in ("frameCfg", "sensorPosition", "profileCfg")

@@ -71,10 +71,12 @@ class UartDecoder:
 
     @property
     def frames(self) -> int:
+        """Sound frames so far."""
         return int(self._state[_FRAMES])
 
     @property
     def damaged_frames(self) -> int:
+        """Packets so far that did not add up."""
         return int(self._state[_DAMAGED])
 
     @property
@@ -84,6 +86,7 @@ class UartDecoder:
 
     @property
     def skipped_bytes(self) -> int:
+        """Bytes so far that were in no sound frame."""
         return int(self._state[_SKIPPED])
 
     @property
@@ -93,10 +96,12 @@ class UartDecoder:
 
     @property
     def is_people_tracking(self) -> bool:
+        """Whether the points are packed as People Tracking firmware packs them."""
         return self._state[_LAYOUT] in (payloads.PACKED, payloads.PACKED_NO_SNR)
 
     @property
     def variant(self) -> str:
+        """The header and the kind of points, in words."""
         header, layout = self._state[_HEADER : _LAYOUT + 1].tolist()
         if header == NO_POINTS:
             return "TI UART"

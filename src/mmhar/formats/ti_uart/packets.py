@@ -38,11 +38,13 @@ _TELLING_PREFIX = 3
 
 @kernel
 def u16(data: Array, at: int) -> int:
+    """The little-endian unsigned 16-bit integer at `at`."""
     return np.int64(data[np.uint64(at)]) | np.int64(data[np.uint64(at + 1)]) << 8  # type: ignore[return-value]
 
 
 @kernel
 def u32(data: Array, at: int) -> int:
+    """The little-endian unsigned 32-bit integer at `at`."""
     return u16(data, at) | u16(data, at + 2) << 16
 
 

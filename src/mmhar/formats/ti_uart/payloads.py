@@ -29,16 +29,19 @@ POINT_BYTES = np.array([12, 16, 16, 8, 6, 10, 16, 20, 6])
 
 @kernel
 def i16(data: Array, at: int) -> int:
+    """The little-endian signed 16-bit integer at `at`."""
     return (u16(data, at) ^ 0x8000) - 0x8000
 
 
 @kernel
 def i8(data: Array, at: int) -> int:
+    """The signed byte at `at`."""
     return (np.int64(data[at]) ^ 0x80) - 0x80  # type: ignore[return-value]
 
 
 @kernel
 def f32(data: Array, at: int) -> float:
+    """The little-endian 32-bit float at `at`."""
     return np.uint32(u32(data, at)).view(np.float32)  # type: ignore[return-value]
 
 
@@ -169,6 +172,7 @@ def _decode_packed(data: Array, layout: int, at: int, angles: Array, out: Array)
 
 @kernel
 def is_side_info(header: int, kind: int) -> bool:
+    """Whether a TLV of this type holds the points' SNR and noise."""
     return kind == 9 if header == LONG_RANGE else kind == 7 and not _has_old_types(header)
 
 
