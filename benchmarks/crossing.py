@@ -20,8 +20,8 @@ from mmhar import Recognizer, Recording
 from mmhar.cli.console import JsonFlag, Seed, print_json, print_table, say
 from mmhar.recording import X, Y
 from mmhar.synthesis import Scene, simulate_crossing
-from mmhar.tracking.clutter import WEIGHT, ClutterMap
-from mmhar.tracking.dbscan.clustering import dbscan
+from mmhar.tracking.columns import WEIGHT
+from mmhar.tracking.screening import screen
 from mmhar.tracking.tracker import Tracker
 
 HEAD_COUNTS = (2, 3, 4)
@@ -40,11 +40,9 @@ def true_places(scene: Scene) -> Frames:
 
 def cluster_centres(recording: Recording) -> Frames:
     """The weight, x and y of each cluster that mmhar's own tracker starts from."""
-    points, xyz, offsets, *_ = ClutterMap().weigh(recording, recording.times - recording.times[0])
-    frames = []
-    for rows, labels in zip(
-        np.split(points, offsets[1:-1]), np.split(dbscan(xyz, offsets=offsets), offsets[1:-1]), strict=True
-    ):
+    piece = screen(recording, recording.times - recording.times[0])
+    points, ends, frames = Tracker().follow(piece).points, piece.offsets[1:-1], []
+    for rows, labels in zip(np.split(points, ends), np.split(piece.clusters, ends), strict=True):
         weight, x, y = (np.bincount(labels, rows[:, WEIGHT] * by) for by in (1, rows[:, X], rows[:, Y]))
         frames.append(np.column_stack([weight, x / weight, y / weight]).tolist())
     return frames
@@ -68,7 +66,7 @@ def our_places(recording: Recording) -> dict[str, Frames]:
 
 
 def our_frame_time_s(recordings: list[Recording], frame_by_frame: bool) -> float:
-    """Clutter map, DBSCAN and tracker together; norfair's time is that of its tracker alone."""
+    """Background, DBSCAN and tracker together; norfair's time is that of its tracker alone."""
     runs = [
         [one.frames(frame, frame + 1) for frame in range(one.frame_count)] if frame_by_frame else [one]
         for one in recordings

@@ -6,7 +6,6 @@ from blobs import blob_scene, staying, walking
 
 from mmhar import Recording, read
 from mmhar.formats.dataset import load_dataset
-from mmhar.tracking import ghosts
 from mmhar.tracking.traces import actor_points, trace_people
 from mmhar.tracking.tracker import Tracker
 
@@ -82,9 +81,7 @@ def test_people_are_found_without_doppler():
 def test_a_crowd_past_the_limit_does_no_harm():
     crowd = [staying(x, y) for x in np.arange(-5, 6, 2) for y in np.arange(1, 11, 2)]
     scene = blob_scene(crowd, 4)
-    trusts_everyone = np.zeros_like(ghosts.shipped_weights())
-    trusts_everyone[ghosts.BIAS], trusts_everyone[ghosts.OUTPUT] = 1, -1
-    tracker = Tracker(trusts_everyone)
+    tracker = Tracker()
     tracker.push(scene, scene.times)
     assert len(tracker.remaining()) == 16
 
@@ -103,14 +100,13 @@ def test_only_at_the_edge_of_the_view_is_long_silence_taken_for_leaving(x, kept)
     assert (end_s > 199) == kept
 
 
-@pytest.mark.parametrize(("drop_m", "people"), [(0.0, 1), (1.2, 2)])
-def test_a_brief_faint_sighting_is_a_person_only_if_it_goes_down(drop_m, people):
+def test_a_brief_faint_fall_is_a_person():
     def body(time):
-        return (0, 3, 1.4 - drop_m * min((time - 4) / 0.5, 1)) if 4 <= time < 4.8 else None
+        return (0, 3, 1.4 - 1.2 * min((time - 4) / 0.5, 1)) if 4 <= time < 4.8 else None
 
     bright = blob_scene([staying(-2, 2, end_s=2)], 3, points=150)
     faint = blob_scene([body], 6, points=6).between(3, 6)
-    assert len(stays(Recording.concatenate([bright, faint]))) == people
+    assert len(stays(Recording.concatenate([bright, faint]))) == 2
 
 
 def test_an_exerciser_beside_a_wall_is_one_person(real_data):

@@ -15,7 +15,6 @@ from mmhar.recognition.timeline import Timeline
 from mmhar.recording import Array
 from mmhar.results import ACTIONS, OTHER, UNKNOWN, Person, Place, Presence, Segment
 from mmhar.room import Room
-from mmhar.tracking.records import FALLEN, ON_FOOT, SEATED
 
 
 @dataclass
@@ -49,6 +48,7 @@ class Follower:
         self._lead_in = settings.look_ahead_steps  # The first scores describe no step.
         self._resting = False
         self._last_action = ""
+        self.movement = 0.0  # Of their tracks that have ended.
 
     def describe(self, points: Array, times: Array, serials: Array, stop_step: int) -> tuple[Array, Array]:
         """The network's input and the body's centre for each step up to `stop_step`, for `absorb`."""
@@ -120,11 +120,10 @@ class Follower:
         return time < self._context.relief.seen_from and self._context.model.settings.timeline
 
     @property
-    def rest(self) -> int:
-        if self._last_action == "fall":
-            return FALLEN
-        lying = bool(self.timeline.runs) and self.timeline.runs[-1].activity == "lying" and self._last_action
-        return SEATED if lying or self._last_action == "sit_down" else ON_FOOT
+    def is_resting(self) -> bool:
+        """Whether they were seen to sit or lie down, and not to get up again."""
+        lying = bool(self.timeline.runs) and self.timeline.runs[-1].activity == "lying"
+        return self._last_action in ("sit_down", "fall") or (lying and bool(self._last_action))
 
     def presence(self) -> Presence:
         """As of the last step. Whether they are down is for the roster to say."""
@@ -141,7 +140,7 @@ class Follower:
         )
         return next((("walk", run.confidence) for run in walks), (UNKNOWN, 0.0))
 
-    def summary(self, end_s: float, movement: float, verdict: tuple[str, float]) -> Person:
+    def summary(self, end_s: float, verdict: tuple[str, float]) -> Person:
         """The whole stay, up to the real time `end_s`."""
         clock = self._context.clock
         start_s = clock.real(self._born)
@@ -158,5 +157,13 @@ class Follower:
         path = np.column_stack([times, centres])[placed & (times <= max(end_s, times[placed.argmax()]))]
         x, y = np.median(path[:, 1:3], axis=0).tolist() if len(path) else self._centre[:2]
         return Person(
-            self.person, x, y, start_s, end_s, *verdict, tuple(segments), movement, path.astype(np.float32)
+            self.person,
+            x,
+            y,
+            start_s,
+            end_s,
+            *verdict,
+            tuple(segments),
+            self.movement,
+            path.astype(np.float32),
         )

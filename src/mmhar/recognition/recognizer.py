@@ -15,6 +15,7 @@ from mmhar.recognition.features.describer import STEP_S, step_of
 from mmhar.recognition.floor.relief import Relief
 from mmhar.recognition.follower import Context, Follower
 from mmhar.recognition.model import MAX_SCENE_PEOPLE, Model, load_model, scene_place
+from mmhar.recognition.occupancy import REST_HOLD_S, Occupancy
 from mmhar.recognition.recent_points import RecentPoints
 from mmhar.recognition.roster import LOOK_BACK_STEPS, Descent, Roster
 from mmhar.recognition.snapshot import restore_snapshot, take_snapshot
@@ -22,13 +23,11 @@ from mmhar.recognition.timeline import softmax
 from mmhar.recording import Array, Recording
 from mmhar.results import Alarm, Event, Person, Place, Presence, Result, Update
 from mmhar.room import Room
-from mmhar.tracking.presence import LOOK_BACK_S
+from mmhar.tracking.existence import LOOK_BACK_S
 from mmhar.tracking.records import ENTERED
 from mmhar.tracking.traces import Trace
 from mmhar.tracking.tracker import Tracker
 
-# The tracker hears who is seated or down at each multiple of this, wherever the caller's pieces end.
-_ROUND_S = 2.0
 _EMPTY_ROOM = Room()
 
 
@@ -58,12 +57,13 @@ class Recognizer:
         self._clock = Clock()
         self._context = Context(self.model, self._clock, self._room, Relief(), self._keep_history)
         self._tracker = Tracker()
+        self._occupancy = Occupancy()
         self._recent = RecentPoints()
         alarms = Alarms(self._room, self._confirm_fall_s)
         self._roster = Roster(self._clock, self._recent, alarms, self._keep_history)
         self._present: dict[int, Follower] = {}
         self._presences: tuple[Presence, ...] = ()
-        self._gone: list[tuple[Follower, float, float]] = []  # Each with their end time and movement.
+        self._gone: list[tuple[Follower, float]] = []  # Each with their end time.
         self._events: list[Event] = []
         self._step, self._now = 0, 0.0
         self._is_flushed = False
@@ -121,23 +121,15 @@ class Recognizer:
         if self._is_flushed:
             raise InputError("no frames can follow flush(); call finish() or restore() first")
         if len(piece.points):
-            self.model.check_channels(piece.channels)
+            self.model.check_channels(("x", "y", "z", *piece.channels))
         if not self.model.settings.knows_doppler:
             piece = piece.without_doppler()
         owners = np.zeros(len(piece.points), np.int32)
-        events = []
-        times = self._clock.advance(piece.times) if piece.frame_count else piece.times
+        if not piece.frame_count:
+            return self._update([], owners)
+        times = self._clock.advance(piece.times)
         self._context.relief.look(piece, times)
-        start = 0
-        while start < len(times):
-            round_end = (times[start] // _ROUND_S + 1) * _ROUND_S
-            stop = len(times) if times[-1] < round_end else int(times.searchsorted(round_end))
-            if self._now < round_end - _ROUND_S and self._present:
-                self._tracker.tell_rest({person: one.rest for person, one in self._present.items()})
-            part = piece if stop - start == len(times) else piece.frames(start, stop)
-            events += self._take(part, times[start:stop], owners[piece.offsets[start] :])
-            start = stop
-        return self._update(events, owners)
+        return self._update(self._take(piece, times, owners), owners)
 
     def flush(self) -> Update:
         """Settle what is pending, as no more frames will come. People and alarms stay, for `snapshot`."""
@@ -174,14 +166,16 @@ class Recognizer:
         duration_s = self._clock.duration_s
         last_events = self.flush().events
         for change in self._tracker.remaining():
-            self._gone.append((self._present[int(change["person"])], duration_s, float(change["movement"])))
+            self._present[self._occupancy.person_of(change)].movement += float(change["movement"])
+        self._gone += [(follower, duration_s) for follower in self._present.values()]
         all_events = sorted(self._events, key=_event_order) if self._keep_history else last_events
         people = self._roster.people(self._tracks(), duration_s) if self._keep_history else ()
         self._reset()
         return Result(duration_s, people, tuple(all_events))
 
     def _update(self, events: list[Event], owners: Array) -> Update:
-        return Update(self._clock.real(self._now), self.people, self._announce(events), owners, self.alarms)
+        now_s, moves = self._clock.real(self._now), self._tracker.sensor_moves
+        return Update(now_s, self.people, self._announce(events), owners, self.alarms, moves)
 
     def _take(self, piece: Recording, times: Array, owners: Array) -> list[Event]:
         admitted = None
@@ -193,25 +187,20 @@ class Recognizer:
         self._now = float(times[-1])
         self._recent.add(tracked)
 
+        present = len(self._present)
         for change in tracked.changes:
-            person, time = int(change["person"]), float(change["time"])
-            if change["kind"] == ENTERED:
-                stay = int(change["serial"]), float(change["born"]), time
-                self._present[person] = Follower(self._context, person, *stay)
-                self._roster.enter(person, time)
-            else:
-                self._advance([self._present[person]], step_of(time) + 1, time)
-                self._end(change, self._clock.real(float(change["seen"])))
-                self._roster.leave(person, time)
+            self._expire(float(change["time"]))
+            (self._start_track if change["kind"] == ENTERED else self._end_track)(change)
+        self._expire(self._now)
         step = step_of(self._now)  # It is still open: more of its frames may come.
-        if is_news := step != self._step or len(tracked.changes) > 0:
+        if is_news := step != self._step or len(tracked.changes) > 0 or len(self._present) != present:
             self._step = step
             self._advance(list(self._present.values()), step, self._now)
         events = self._roster.settle(self._now)
         if is_news or events:
             self._take_roll()
         rows = tracked.rows if admitted is None else np.flatnonzero(admitted)[tracked.rows]
-        owners[rows] = self._roster.owners(tracked.people, tracked.times)
+        owners[rows] = self._roster.owners(self._occupancy.people(tracked.people), tracked.times)
         return events
 
     def _advance(self, followers: list[Follower], stop_step: int, until: float) -> None:
@@ -235,12 +224,33 @@ class Recognizer:
             one.state = states[index : index + 1]
         return [one.absorb(*described[index], scores[index], until) for index, one in enumerate(group)]
 
-    def _end(self, change: Any, end_s: float) -> None:
-        follower = self._present.pop(int(change["person"]))
+    def _start_track(self, change: Any) -> None:
+        person, serial, time = self._occupancy.start(change), int(change["serial"]), float(change["time"])
+        if follower := self._present.get(person):
+            self._advance([follower], step_of(time), time)
+            follower.serial = serial
+        else:
+            self._present[person] = Follower(self._context, person, serial, float(change["born"]), time)
+            self._roster.enter(person, time)
+
+    def _end_track(self, change: Any) -> None:
+        follower, time = self._present[self._occupancy.person_of(change)], float(change["time"])
+        follower.movement += float(change["movement"])
+        self._advance([follower], step_of(time), time)
+        if not self._occupancy.keeps(change, follower.is_resting):
+            self._let_go(follower, time, float(change["seen"]))
+
+    def _expire(self, now: float) -> None:
+        for person, seen in self._occupancy.expire(now):
+            self._let_go(self._present[person], seen + REST_HOLD_S, seen)
+
+    def _let_go(self, follower: Follower, time: float, seen: float) -> None:
+        self._advance([follower], step_of(time) + 1, time)
+        del self._present[follower.person]
         if self._keep_history:
-            self._gone.append((follower, end_s, float(change["movement"])))
-        descents = follower.end(float(change["time"]))
-        self._roster.observe(follower.person, follower.describer.next_step, [], descents)
+            self._gone.append((follower, self._clock.real(seen)))
+        self._roster.observe(follower.person, follower.describer.next_step, [], follower.end(time))
+        self._roster.leave(follower.person, time)
 
     def _take_roll(self) -> None:
         self._presences = self._roster.presences({key: one.presence() for key, one in self._present.items()})
@@ -255,14 +265,14 @@ class Recognizer:
         """The summary of each follower, of which the roster makes people."""
         scene = self.model.settings.scene
         people = [
-            follower.summary(end_s, movement, ("", 0.0) if scene else follower.main_activity())
-            for follower, end_s, movement in self._gone
+            follower.summary(end_s, ("", 0.0) if scene else follower.main_activity())
+            for follower, end_s in self._gone
         ]
         if scene and people:
             actors = sorted(zip(people, self._gone, strict=True), key=lambda pair: -pair[0].movement)
             actors = sorted(actors[:MAX_SCENE_PEOPLE], key=lambda pair: pair[0].x)
             verdict = scene_verdict(self.model, [gone[0].timeline.pooled_scores for _, gone in actors])
-            people = [follower.summary(end_s, movement, verdict) for follower, end_s, movement in self._gone]
+            people = [follower.summary(end_s, verdict) for follower, end_s in self._gone]
         return people
 
 

@@ -1,84 +1,111 @@
-"""The tracker's compiled loop: each frame takes every track through predict, assign, correct and judge.
-
-The constants of those stages were chosen by a search over real, composed and simulated scenes;
-docs/results.md says which.
-"""
+"""The tracker's compiled loop, which takes each frame through every stage."""
 
 import math
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mmhar.kernels import kernel
-from mmhar.recording import DOPPLER, PAUSE_S, Array
-from mmhar.tracking.assignment import assign, seed_candidates
-from mmhar.tracking.clutter import MOVEMENT
-from mmhar.tracking.ghosts import CUES, trust_in, watch
-from mmhar.tracking.motion import correct, predict
-from mmhar.tracking.presence import judge
-from mmhar.tracking.records import MAX_TRACKS
+from mmhar.kernels import helper, kernel
+from mmhar.recording import PAUSE_S, Array
+from mmhar.tracking import association, background, cues, existence, judge, kalman
+from mmhar.tracking.records import MAX_TRACKS, WORK
+from mmhar.tracking.room import walks
+
+_LONGEST_PERIOD_S = 0.35  # A longer gap is taken for missing frames.
+_DENSITY_MEMORY_S = 600.0
 
 
-def _compiled(sources_checksum: int) -> Callable[..., int]:
+@helper
+def _tick(scene: Any, now: float) -> float:
+    """Move the scene's clock on, and return by how much."""
+    gap, scene.time = now - scene.time, now
+    scene.frames += 1
+    if 0 < gap < _LONGEST_PERIOD_S:
+        scene.period += max(0.1, 1 / max(scene.frames - 1, 1)) * (gap - scene.period)
+    scene.density *= math.exp(-min(gap, PAUSE_S) / _DENSITY_MEMORY_S)
+    return gap
+
+
+@helper
+def _list_live(tracks: Array, slots: Array) -> int:
+    count = 0
+    for slot in range(MAX_TRACKS):
+        if tracks[slot].serial:
+            slots[count] = slot
+            count += 1
+    return count
+
+
+@helper
+def _name_owners(work: Array, tracks: Array, serials: Array, people: Array) -> None:
+    for index in range(len(serials)):
+        slot = work[index].owner
+        serials[index], people[index] = (tracks[slot].serial, tracks[slot].person) if slot >= 0 else (0, 0)
+
+
+def _compiled(sources_checksum: int) -> Callable[..., None]:
     @kernel
     def follow(
-        points: Array,
+        all_points: Array,
+        all_clusters: Array,
         offsets: Array,
         times: Array,
-        clusters: Array,
-        ghost_weights: Array,
+        settings_row: Array,
+        weights: Array,
+        scene_row: Array,
         tracks: Array,
-        clocks: Array,
+        fixtures: Array,
+        nuisances: Array,
+        plan: Array,
+        cases: Array,
         changes: Array,
         serials: Array,
         people: Array,
-    ) -> int:
-        """Step `tracks` through the frames. Fills each point's track and person; returns changes logged."""
+    ) -> None:
+        """Step `tracks` through the frames. `cases` keeps what the judge saw, as far as it has room."""
         _ = sources_checksum  # Numba's cache misses edits to other files, but not a change in a closure.
-        clock = clocks[0]
-        logged = 0
-        sizes, claims = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
-        pulled, slots = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
-        distances, cues = np.empty(len(points)), np.empty(CUES)
-        taken = np.empty(MAX_TRACKS, np.int64)
+        scene, settings = scene_row[0], settings_row[0]
+        scene.changes = scene.cases = fullest = 0
         for frame in range(len(times)):
-            start, stop, now = offsets[frame], offsets[frame + 1], times[frame]
-            gap, clock.time = now - clock.time, now
-            if 0 < gap < 0.35:
-                clock.period += 0.2 * (gap - clock.period)
-            clock.density *= math.exp(-min(gap, PAUSE_S) / 600)
-            count = 0
-            for slot in range(MAX_TRACKS):
-                if tracks[slot].serial:
-                    predict(tracks[slot], gap, clock.density)
-                    taken[count] = slot
-                    count += 1
-            live, own_points, own_clusters = taken[:count], points[start:stop], clusters[start:stop]
-            assign(own_points, own_clusters, tracks, live, sizes, claims, pulled, slots, distances)
-            for index in range(stop - start):
-                serials[start + index] = people[start + index] = 0
-                moves = own_points[index, DOPPLER] != 0
-                clock.movers += moves
-                if slots[index] >= 0:
-                    owner = tracks[slots[index]]
-                    serials[start + index], people[start + index] = owner.serial, owner.person
-                    owner.movement += own_points[index, MOVEMENT]
-                    owner.movers += moves
+            fullest = max(fullest, offsets[frame + 1] - offsets[frame])
+        work, slots = np.empty(fullest, WORK), np.empty(MAX_TRACKS, np.int64)
+        scratch = np.empty(judge.SCRATCH, np.float32)
+        for frame in range(len(times)):
+            start, stop = offsets[frame], offsets[frame + 1]
+            points, clusters = all_points[start:stop], all_clusters[start:stop]
+            gap, live = _tick(scene, times[frame]), slots[: _list_live(tracks, slots)]
+
+            background.fade(fixtures, nuisances, gap, scene, settings)
+            background.weigh(points, work, fixtures, nuisances, scene, settings)
+            walks.level(points, scene)
             for slot in live:
-                correct(tracks[slot], gap, clock)
+                kalman.predict(tracks[slot], gap, scene, settings)
+            association.associate(points, clusters, work, tracks, live, scene, settings)
+            _name_owners(work, tracks, serials[start:stop], people[start:stop])
+            background.learn_nuisances(points, work, tracks, nuisances, scene, settings)
+            scene.mass = 0.0
             for slot in live:
-                watch(tracks, slot, live, clock)
+                kalman.update(tracks[slot], gap, scene, settings)
+                scene.mass += tracks[slot].hit.mass
             for slot in live:
-                seen = tracks[slot].mass > 0
-                trust = trust_in(tracks, slot, live, clock, ghost_weights, cues) if seen else 1.0
-                logged = judge(tracks, slot, live, trust, gap, clock, changes, logged)
-            own_serials = serials[start:stop]
-            seed_candidates(own_points, own_clusters, sizes, slots, distances, tracks, clock, own_serials)
-        return logged
+                if tracks[slot].hit.mass > 0:
+                    cues.observe(tracks, slot, live, scene)
+                    if tracks[slot].person:
+                        walks.learn_from(tracks[slot], plan, scene)
+            for slot in live:
+                if existence.is_due(tracks[slot], scene):
+                    case = cases[scene.cases]
+                    scene.cases += scene.cases + 1 < len(cases)
+                    cues.describe(tracks, slot, live, scene, case)
+                    existence.heed(tracks[slot], judge.verdict(case, weights, scratch), scene, settings)
+            for slot in live:
+                existence.review(tracks, slot, live, gap, plan, changes, scene, settings)
+            association.seed_tracks(points, clusters, work, tracks, serials[start:stop], scene, settings)
 
     return follow
 
 
-follow = _compiled(zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))))
+follow = _compiled(zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))))

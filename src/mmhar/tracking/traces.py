@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mmhar.recording import Array, Recording, X
-from mmhar.tracking.clutter import MOVEMENT
+from mmhar.tracking.columns import MOVEMENT
 from mmhar.tracking.records import ENDED
 from mmhar.tracking.tracker import Tracker
 
@@ -17,7 +17,7 @@ class Trace:
     person: int
     start_s: float
     end_s: float
-    points: Array  # (n, clutter.COLUMNS) float32
+    points: Array  # (n, columns.COLUMNS) float32
     times: Array  # (n,)
     rows: Array  # (n,) where each point stands in the recording
 

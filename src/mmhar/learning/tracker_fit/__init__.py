@@ -1,0 +1,1 @@
+"""Fitting the tracker: training its judge, and searching its settings. See docs/tracking.md."""

@@ -1,0 +1,116 @@
+"""Finding a sensor's mount from people who walk: they stay level, at about one height above the floor."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mmhar.recording import PAUSE_S, Array, Mount, Recording
+from mmhar.tracking.columns import WEIGHT
+from mmhar.tracking.room.learned import LearnedRoom, Walkers
+from mmhar.tracking.room.walks import WALKER_HEIGHT_M
+from mmhar.tracking.tracker import Tracker
+
+ENOUGH_WALKING_S = 10.0
+_LEAST_SPREAD_M = 0.3  # The standard deviation of walkers' distance ahead.
+_ROUNDS = 3
+_CEILING_DEG, _UPWARD_DEG = 65.0, -8.0
+_LOWEST_M = 0.4
+_TILT_SLACK_DEG, _HEIGHT_SLACK_M = 6.0, 0.45
+_BETWEEN_RECORDINGS_S = 10 * PAUSE_S
+_FIXED_WEIGHT = 0.05
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`mount` is None if there was too little walking. Places are in the frame of `mount`, if there is one."""
+
+    mount: Mount | None
+    stated: Mount | None
+    room: LearnedRoom
+    fixed_echoes: Array  # (n, 2): the places of points that are background
+    findings: dict[str, str]  # A sentence for the user, by the name of what was found.
+
+
+def calibrate(recordings: Sequence[Recording]) -> Calibration:
+    """The mount that levels the walkers in recordings from one sensor, in the sensor's or the file's axes."""
+    stated = recordings[0].mount
+    azimuth_deg = stated.azimuth_deg if stated else 0.0
+    whole = _joined([one.mounted(Mount(0.0)) for one in recordings])
+    mount = Mount(0.0)
+    for round_ in range(_ROUNDS):
+        walkers = _survey(whole.mounted(mount))[0].floor
+        if walkers.count < 2:
+            break
+        mount = _levelled(mount, walkers, roughly=round_ == 0)
+    mount = Mount(round(max(mount.height_m, 0.0), 2), round(mount.tilt_deg, 1), azimuth_deg)
+    room, echoes = _survey(whole.mounted(mount))
+    if shortage := _shortage(room):
+        room, echoes = _survey(whole.mounted(stated or Mount(0.0)))
+        return Calibration(None, stated, room, echoes, {"too_little_walking": shortage})
+    return Calibration(mount, stated, room, echoes, _findings(mount, stated, room))
+
+
+def _joined(recordings: Sequence[Recording]) -> Recording:
+    pieces, start = [], 0.0
+    for one in recordings:
+        pieces.append(replace(one, times=one.times - one.times[:1] + start))
+        start += one.duration_s + _BETWEEN_RECORDINGS_S
+    return Recording.concatenate(pieces)
+
+
+def _survey(recording: Recording) -> tuple[LearnedRoom, Array]:
+    tracker = Tracker()
+    points = tracker.push(recording, recording.times).points
+    return LearnedRoom.of(tracker.snapshot()), points[points[:, WEIGHT] < _FIXED_WEIGHT, :2]
+
+
+def _levelled(mount: Mount, walkers: Walkers, roughly: bool) -> Mount:
+    """`mount`, corrected by the line that walkers follow under it."""
+    along, up = walkers.ahead_squared - walkers.ahead**2, walkers.up_squared - walkers.up**2
+    product = walkers.product - walkers.ahead * walkers.up
+    # The main axis suits any tilt; once near level, the noise is all in z, which regression allows for.
+    angle = math.atan2(2 * product, along - up) / 2 if roughly else math.atan2(product, along)
+    above_m = (mount.height_m - walkers.up) * math.cos(angle) + walkers.ahead * math.sin(angle)
+    if roughly and math.degrees(angle) < -_CEILING_DEG:  # Nobody hangs a sensor under people's feet.
+        angle, above_m = angle + math.pi, -above_m
+    return Mount(above_m + WALKER_HEIGHT_M, min(mount.tilt_deg + math.degrees(angle), 90.0))
+
+
+def _shortage(room: LearnedRoom) -> str | None:
+    advice = "Record one person walking to and fro for a minute, near the sensor and far from it."
+    if room.walking_s < ENOUGH_WALKING_S:
+        return f"There was too little walking: {room.walking_s:.0f} s, of {ENOUGH_WALKING_S:g} s needed. {advice}"
+    if room.floor.ahead_squared - room.floor.ahead**2 < _LEAST_SPREAD_M**2:
+        return f"There was too little walking towards and away from the sensor to show its tilt. {advice}"
+    return None
+
+
+def _findings(mount: Mount, stated: Mount | None, room: LearnedRoom) -> dict[str, str]:
+    findings = {}
+    if mount.tilt_deg > _CEILING_DEG:
+        findings["ceiling"] = "The sensor looks straight down, as from the ceiling."
+    elif mount.height_m < _LOWEST_M and (stated or mount.tilt_deg < _UPWARD_DEG):
+        findings["upside_down"] = (
+            "People walk above the sensor, so the board seems to be upside down. "
+            "If it is, turn it over, or read its points with the axes -x,y,-z; then calibrate again."
+        )
+    if mount.height_m < _LOWEST_M and not stated:
+        findings["room_frame"] = (
+            "The file's z = 0 is about at the floor or under it. Unless the board is upside down, its points "
+            "are in the room's frame already, and this mount only corrects what is left."
+        )
+    if stated and (
+        abs(stated.tilt_deg - mount.tilt_deg) > _TILT_SLACK_DEG
+        or abs(stated.height_m - mount.height_m) > _HEIGHT_SLACK_M
+    ):
+        findings["mount_disagrees"] = (
+            f"The stated mount, {stated.height_m:g} m up and {stated.tilt_deg:g} degrees down, disagrees with "
+            f"the walkers, who show {mount.height_m:.1f} m and {mount.tilt_deg:.0f} degrees."
+        )
+    if room.moves:
+        findings["sensor_moved"] = (
+            "The sensor seems to have moved during the recording; this is its last mount."
+        )
+    return findings
