@@ -40,7 +40,8 @@ def document_pieces(tree: Any, kind: Conventions, options: ReadOptions) -> Itera
     else:
         # With nothing to read, the longest run of records gives the most useful refusal.
         runs: list[Sequence[Any]] = [*_runs(variables), [tree]]
-        yield from cloud_pieces(max(runs, key=len), kind, options)
+        longest = max(runs, key=len)
+        yield from cloud_pieces(longest, kind, options)
 
 
 def holds_frames(tree: Any) -> bool:
