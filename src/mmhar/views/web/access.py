@@ -100,7 +100,7 @@ class _OwnPagesOnly:
             return name in LOOPBACK
         with suppress(ValueError):
             return bool(ip_address(name))
-        return name == self._open_as or bool(_HOME_NAME.fullmatch(name))
+        return name in (self._open_as, socket.gethostname().lower()) or bool(_HOME_NAME.fullmatch(name))
 
 
 class _SignIn:

@@ -4,12 +4,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, TypeVar
 
-from nicegui import ui
+from nicegui import run, ui
 
+from mmhar.errors import InputError
 from mmhar.live.names import printable
 from mmhar.views.markup import render
+
+Read = TypeVar("Read")
 
 _BEAT_S = 0.5
 
@@ -93,6 +96,30 @@ def icon_button(icon: str, name: str, on_click: Callable[[], object]) -> ui.butt
     element = ui.button(icon=icon, on_click=on_click).props("flat round")
     element.props.update({"aria-label": name, "title": name})
     return element
+
+
+async def attempt(work: Callable[[], object], report: ui.label, failure: str) -> bool:
+    """Do work on files in another thread, so that no page waits for the disk. `report` says why it failed."""
+    try:
+        await run.io_bound(work)
+    except (InputError, OSError) as error:
+        report.classes(replace="bad").set_text(printable(f"{failure}: {error}"))
+        return False
+    return True
+
+
+def build_when_read(what: str, read: Callable[[], Read], build: Callable[[Read], None]) -> None:
+    """Let the page open at once, with its alarms, and build this part of it when `read` has returned."""
+
+    async def load() -> None:
+        results: list[Read] = []
+        if await attempt(lambda: results.append(read()), report, f"The {what} cannot be shown"):
+            with content.clear():
+                build(results[0])
+
+    with box("stack") as content:
+        report = ui.label(f"Reading the {what}…").classes("quiet")
+    ui.timer(0, load, once=True)
 
 
 @cache

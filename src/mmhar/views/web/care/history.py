@@ -1,6 +1,5 @@
 """A day's alarms with their clips, and one sensor's timeline and figures."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,73 +9,55 @@ from functools import partial
 from nicegui import run, ui
 
 from mmhar.errors import InputError
-from mmhar.formats import read
 from mmhar.live.names import printable
 from mmhar.live.states import SensorEvent
 from mmhar.live.store.history import History, StoredEvent
 from mmhar.live.store.records import Span
-from mmhar.recognition.model import Model
-from mmhar.recognition.recognizer import Recognizer
-from mmhar.room import Room
 from mmhar.views.drawing.time_scale import TimeScale
 from mmhar.views.drawing.timeline_picture import Bar, Lane, draw_timeline
 from mmhar.views.markup import render
-from mmhar.views.summaries import Episode
+from mmhar.views.web.care.clips import build_mark
 from mmhar.views.web.care.header import address
 from mmhar.views.web.care.rooms import event_words
-from mmhar.views.web.elements import box, heading, icon_button, trusted_html
-from mmhar.views.web.playback.player import Player
-from mmhar.views.web.playback.review import Review
+from mmhar.views.web.elements import box, build_when_read, heading, icon_button, trusted_html
 
 _PARTS = {"All day": (0, 24), "Night": (0, 6), "Morning": (6, 12), "Afternoon": (12, 18), "Evening": (18, 24)}
 _UNWRITTEN_S = 30.0  # The store is up to this far behind, which is no gap in the watch.
 _SHORTEST_GAP_S = 1.0
-_RUN_UP_S = 5.0
-_MARKS = {"true": "Real", "false": "False alarm"}
 
 
 @dataclass(frozen=True)
 class _Day:
+    sensors: list[str]
+    sensor: str
     rows: list[tuple[str, str]]
     spans: list[Span]
     events: list[StoredEvent]  # Of all sensors.
 
 
 class DayPanel:
-    """Reads the store in another thread, so that a slow disk holds up no page's alarms."""
+    """The page of one day. Without a `sensor`, it starts with the first."""
 
     def __init__(self, history: History, sensor: str | None, day: date) -> None:
-        self._history, self._sensor, self._date = history, sensor, day
-        self._content = box("stack")
-        with self._content:
-            ui.label("Reading the history…").classes("quiet")
-        ui.timer(0, self._load, once=True)
+        self._history, self._date = history, day
+        build_when_read("history", partial(self._read, sensor), self._build)
 
-    async def _load(self) -> None:
-        try:
-            sensors = await run.io_bound(self._history.sensors)
-            sensor = self._sensor or next(iter(sensors), None)
-            day = await run.io_bound(self._read, sensor) if sensor in sensors else None
-        except (InputError, OSError) as error:
-            with self._content.clear():
-                ui.label(printable(f"The history cannot be read: {error}")).classes("notice")
-            return
-        with self._content.clear():
-            if sensor is None or day is None:
-                ui.label("There is no history of this sensor yet.").classes("notice")
-                return
-            own = [each.event for each in day.events if each.event.sensor == sensor]
-            self._build_title(sensor)
-            self._build_alarms(day.events)
-            self._build_choice(sensors, sensor)
-            self._build_timeline(day.spans, own)
-            trusted_html(
-                render("day.html", rows=day.rows, events=[(each, event_words(each)) for each in own])
-            )
-
-    def _read(self, sensor: str) -> _Day:
+    def _read(self, sensor: str | None) -> _Day:
         history, day = self._history, self._date
-        return _Day(history.summary(day, sensor).rows(), history.spans(day, sensor), history.events(day))
+        sensors = history.sensors()
+        sensor = sensor or next(iter(sensors), "")
+        if sensor not in sensors:
+            raise InputError("nothing has been recorded of this sensor yet")
+        rows = history.summary(day, sensor).rows()
+        return _Day(sensors, sensor, rows, history.spans(day, sensor), history.events(day))
+
+    def _build(self, day: _Day) -> None:
+        own = [each.event for each in day.events if each.event.sensor == day.sensor]
+        self._build_title(day.sensor)
+        self._build_alarms(day.events)
+        self._build_choice(day.sensors, day.sensor)
+        self._build_timeline(day.spans, own)
+        trusted_html(render("day.html", rows=day.rows, events=[(each, event_words(each)) for each in own]))
 
     def _go(self, sensor: str, day: date | str) -> None:
         if day:
@@ -120,7 +101,7 @@ class DayPanel:
                 ui.link(
                     "Watch the clip", address("/clip", sensor=event.sensor, day=self._date, event=event.id)
                 )
-            _build_mark(self._history, stored)
+            build_mark(self._history, stored)
 
     def _build_choice(self, sensors: Sequence[str], sensor: str) -> None:
         names = {name: printable(name) for name in sensors}
@@ -151,55 +132,6 @@ class DayPanel:
         ui.timer(0, draw, once=True)
 
 
-class ClipPanel:
-    """The points around one alarm, recognised again, with the alarm as it was raised."""
-
-    def __init__(
-        self, history: History, model: Model, room: Room, sensor: str, day: date, event_id: str
-    ) -> None:
-        self._history, self._model, self._room = history, model, room
-        self._sensor, self._date, self._event_id = sensor, day, event_id
-        self._content = box("stack")
-        with self._content:
-            ui.label("Reading the clip…").classes("quiet")
-        ui.timer(0, self._load, once=True)
-
-    async def _load(self) -> None:
-        try:
-            stored, review = await run.io_bound(self._read)
-        except (InputError, OSError) as error:
-            with self._content.clear():
-                ui.label(printable(f"The clip cannot be shown: {error}")).classes("notice")
-            return
-        event = stored.event
-        with self._content.clear():
-            with box("line title"):
-                heading(f"{event.room}: the clip of {event.moment.day} {event.moment:%B, %H:%M:%S}", level=1)
-                ui.link("Back to the day", address("/history", sensor=self._sensor, day=self._date))
-            with Player(review, max(0.0, review.episodes[0].raised_s - _RUN_UP_S)).side, box("card"):
-                heading("Was this alarm real?")
-                _build_mark(self._history, stored)
-                ui.label("A marked clip is kept as training data.").classes("quiet small")
-
-    def _read(self) -> tuple[StoredEvent, Review]:
-        events = self._history.events(self._date, self._sensor)
-        stored = next((each for each in events if each.event.id == self._event_id), None)
-        if stored is None or stored.clip is None:
-            raise InputError("it is not kept, or not any more")
-        event, alarm_s = stored.event, stored.clip_alarm_s or 0.0
-        started = event.moment - timedelta(seconds=alarm_s)
-        review = Review(read(stored.clip), Recognizer(self._model, self._room), self._room, started)
-        # Without the minutes before it, the clip may not raise what the service did.
-        place = stored.position[:2] if stored.position else None
-        near = sorted(
-            review.people_at(alarm_s), key=lambda each: math.dist((each.x, each.y), place or (0, 0))
-        )
-        words = f"Recorded alarm: {event_words(event).lower()}."
-        person = near[0].id if near else 0
-        review.episodes = [Episode(event.type, person, place, alarm_s, alarm_s, math.inf, words)]
-        return stored, review
-
-
 def day_lanes(spans: Sequence[Span], start: float, end: float) -> list[Lane]:
     """What people did and where, in seconds from `start`. What was not watched up to `end` is marked so."""
     activities, watched_to = [Lane("Activity")], start
@@ -224,21 +156,3 @@ def day_lanes(spans: Sequence[Span], start: float, end: float) -> list[Lane]:
     for lane in lanes:
         lane.bars += [Bar("not watched", a - start, b - start) for a, b in gaps if b - a > _SHORTEST_GAP_S]
     return lanes
-
-
-def _build_mark(history: History, stored: StoredEvent) -> None:
-    saved = None if stored.mark is None else str(stored.mark).lower()
-
-    async def mark() -> None:
-        nonlocal saved
-        if (wanted := toggle.value) == saved:
-            return
-        try:
-            await run.io_bound(history.mark, stored.event.id, None if wanted is None else wanted == "true")
-            saved = wanted
-        except (InputError, OSError) as error:
-            ui.notify(printable(f"Not marked: {error}"), type="negative")
-            toggle.value = saved
-
-    toggle = ui.toggle(_MARKS, value=saved, on_change=mark, clearable=True).classes("mark")
-    toggle.props("unelevated no-caps dense")

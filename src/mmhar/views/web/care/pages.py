@@ -10,8 +10,9 @@ from mmhar.live.service import Service
 from mmhar.live.states import SensorEvent, SensorState
 from mmhar.room import Room
 from mmhar.views.web.care.board import Board
+from mmhar.views.web.care.clips import build_clip
 from mmhar.views.web.care.header import Header
-from mmhar.views.web.care.history import ClipPanel, DayPanel
+from mmhar.views.web.care.history import DayPanel
 from mmhar.views.web.care.rooms import Cards, Overview, RoomPanel
 from mmhar.views.web.care.zones import ZoneEditor
 from mmhar.views.web.elements import box
@@ -76,7 +77,7 @@ class LivePages:
                 reading = board.reading(sensor)
                 room = reading.state.channel.room if reading else Room()
                 if service.history:
-                    ClipPanel(service.history, service.model, room, sensor, _possible(day), event)
+                    build_clip(service.history, service.model, room, _possible(day), event)
 
 
 def _possible(day: date) -> date:

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from nicegui import run, ui
 
-from mmhar.errors import InputError
 from mmhar.live.names import printable
 from mmhar.live.service import Service
 from mmhar.room import Zone
@@ -15,7 +14,16 @@ from mmhar.views.markup import render
 from mmhar.views.web.care.board import Board
 from mmhar.views.web.care.header import address
 from mmhar.views.web.care.site_zones import KeyedZone, change_zone
-from mmhar.views.web.elements import Gesture, Picture, box, button, heading, icon_button, trusted_html
+from mmhar.views.web.elements import (
+    Gesture,
+    Picture,
+    attempt,
+    box,
+    button,
+    heading,
+    icon_button,
+    trusted_html,
+)
 
 _KINDS = {
     "zones": ("Named place", "History and Home Assistant say when someone is here. It changes no alarm."),
@@ -173,10 +181,7 @@ class ZoneEditor:
             finally:  # If the file was edited by hand, the page must show what it holds now.
                 self._service.reload_zones()
 
-        try:
-            await run.io_bound(change)
-        except (InputError, OSError) as error:
-            report.classes(replace="bad").set_text(printable(f"Not saved: {error}"))
+        if not await attempt(change, report, "Not saved"):
             return False
         self._outcome.classes(replace="good").set_text(printable(f"Saved in {path.name}, and in use."))
         return True

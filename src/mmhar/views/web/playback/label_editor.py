@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from nicegui import run, ui
+from nicegui import ui
 
-from mmhar.errors import InputError
 from mmhar.live.names import printable
 from mmhar.results import Person
-from mmhar.views.web.elements import box, button, heading, icon_button
+from mmhar.views.web.elements import attempt, box, button, heading, icon_button
 from mmhar.views.web.playback.labels import MOST_CHARACTERS, Label, LabelStore
 from mmhar.views.web.playback.player import Player
 from mmhar.views.web.playback.review import segment_at
@@ -127,13 +126,10 @@ class LabelEditor:
 
     async def _attempt(self, work: Callable[[], None], report: ui.label, failure: str) -> bool:
         self._trouble.text = ""
-        try:
-            await run.io_bound(work)
-        except (InputError, OSError) as error:
-            report.classes(replace="bad").set_text(printable(f"{failure}: {error}"))
-            return False
-        self._list_stored()
-        return True
+        is_done = await attempt(work, report, failure)
+        if is_done:
+            self._list_stored()
+        return is_done
 
     def _list_stored(self) -> None:
         stored = self._store.stored

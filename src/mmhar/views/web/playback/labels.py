@@ -10,9 +10,9 @@ import numpy as np
 
 from mmhar.errors import InputError
 from mmhar.formats import write
-from mmhar.formats.dataset import MANIFEST, Row, write_manifest
+from mmhar.formats.dataset import Row, write_manifest
 from mmhar.live.names import printable, safe_name
-from mmhar.live.recording.takes import existing_rows, new_take_path, split_label
+from mmhar.live.recording.takes import existing_rows, new_take_path, split_label, unlist_take
 from mmhar.results import ACTIONS, OTHER, POSTURES, canonical_label
 from mmhar.views.web.playback.review import Review
 
@@ -70,10 +70,7 @@ class LabelStore:
         with self._lock:
             rows = self._load()
             if old := next((row for row in rows if row.path == label.path and self._label_in(row)), None):
-                if len(rows) > 1:
-                    write_manifest(self.folder, [row for row in rows if row is not old])
-                else:  # A manifest without rows is no data set.
-                    (self.folder / MANIFEST).unlink()
+                unlist_take(self.folder, old.path)
                 self._forget_clip(old)
 
     def _load(self) -> list[Row]:
