@@ -257,8 +257,7 @@ def test_the_days_alarms_can_be_watched_and_marked(home, pages):
 def test_a_zone_that_is_drawn_is_saved_with_the_files_comments_and_used_at_once(home, pages):
     desktop, phone = pages
     desktop.goto(f"{home.url}/zones?sensor={BEDROOM}")
-    expect(desktop.get_by_text("Drag on the plan")).to_be_visible()
-    expect(desktop.locator(".legend")).to_be_visible()
+    expect(desktop.locator(".patch.walked")).to_be_attached()
     drag(desktop, desktop.locator(".room"), (0.7, 0.6), (0.3, 0.3))
     expect(desktop.locator(".patch.draft")).to_be_visible()
     choose(desktop, "Kind", "Named place")

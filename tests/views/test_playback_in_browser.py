@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from live.rig import Command, scene
+from live.rig import Command, scene, stillness
 from playwright.sync_api import expect
 from views.browsing import MARKUP, address_of, choose, drag, fits_the_screen
 
 from mmhar import Recognizer, Recording
 from mmhar.formats import write
 from mmhar.formats.dataset import load_dataset
+from mmhar.synthesis import simulate_clip
 from mmhar.views.reports.recognition_report import Section, write_recognition_report
 from mmhar.views.summaries import episodes_of
 
@@ -26,8 +27,8 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def result(folder):
     """Of 75 minutes in which people come and go, and one falls near the end."""
-    start = scene().between(0, 6)
-    visits = [replace(start, points=np.add(start.points, (0, 1 + n % 3, 0, 0, 0))) for n in range(8)]
+    walk = simulate_clip(["walk"], np.random.default_rng(0)).recording
+    visits = [Recording.concatenate([walk, stillness(120, walk.times[-1])])] * 8
     parts = [replace(each, times=each.times + 560 * n) for n, each in enumerate([*visits, scene()])]
     write(recording := Recording.concatenate(parts), folder / "long.parquet")
     result = Recognizer().run(recording)

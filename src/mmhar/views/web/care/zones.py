@@ -9,6 +9,9 @@ from nicegui import run, ui
 from mmhar.live.names import printable
 from mmhar.live.service import Service
 from mmhar.room import Zone
+from mmhar.tracking.background import NUISANCE_CELL_M
+from mmhar.tracking.room.learned import LearnedRoom
+from mmhar.tracking.room.walks import PLAN_CELL_M
 from mmhar.views.drawing.room_picture import ABOVE, Floor, Frame, draw_room, zones_of
 from mmhar.views.markup import render
 from mmhar.views.web.care.board import Board
@@ -95,7 +98,8 @@ class ZoneEditor:
     async def _read_plan(self) -> None:
         if self._board.reading(self._name) and not self._board.is_hung:
             snapshot = await run.io_bound(self._service.snapshot, self._name)
-            self._patches, self._doors = _plan_marks(snapshot)
+            learned = LearnedRoom.of(snapshot["tracker"])
+            self._patches, self._doors = _patches_of(learned), [(x, y) for x, y in learned.doors.tolist()]
 
     def _refresh(self) -> None:
         reading = self._board.reading(self._name)
@@ -187,5 +191,10 @@ class ZoneEditor:
         return True
 
 
-def _plan_marks(snapshot: dict[str, object]) -> tuple[list[tuple[str, Zone]], list[tuple[float, float]]]:
-    return [], []
+def _patches_of(learned: LearnedRoom) -> list[tuple[str, Zone]]:
+    maps = (("walked", learned.walked, PLAN_CELL_M / 2), ("echo", learned.echoing, NUISANCE_CELL_M[0] / 2))
+    return [
+        (kind, Zone((x - half_m, x + half_m), (y - half_m, y + half_m)))
+        for kind, middles, half_m in maps
+        for x, y in middles.tolist()
+    ]
