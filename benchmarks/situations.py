@@ -6,6 +6,7 @@ DATA holds `motion`. The seeds are not those of training, and its actors here ar
 """
 
 import argparse
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from mmhar.learning.data.simulated import upright_radar
 from mmhar.learning.training.shipped import UNSEEN_ACTORS
 from mmhar.parallel import each, workers
 from mmhar.recognition.model import load_model
+from mmhar.results import POSTURES, UNKNOWN
 
 SEED = 70_000
 IN_TIME_S = 5.0
@@ -54,22 +56,39 @@ def falls():
     )
 
 
+def longest_posture(person):
+    seconds = Counter()
+    for segment in person.segments:
+        if segment.activity in (*POSTURES, UNKNOWN):
+            seconds[segment.activity] += segment.end_s - segment.start_s
+    return max(seconds, key=seconds.get, default=UNKNOWN)
+
+
 def first_seen():
     for posture in ("sitting", "lying", "standing"):
         cases = episodes(posture, lambda rng: synthesis.varied_radar(rng, frame="stated"), before_s=25)
         found = [result for _, result in cases if result.people]
-        named = [result.most_active.segments[-1].activity for result in found]
+        named = [longest_posture(result.most_active) for result in found]
         report(f"first seen {posture}, floor known, named so once found", [one == posture for one in named])
         print(f"  unknown: {named.count('unknown')}; nobody found: {len(cases) - len(found)}")
+
+
+def names_pick_up(scene, result):
+    """The actor may walk there first, so it is a segment that counts, not the main activity."""
+    true = [one for one in scene.people[0].segments if one.activity == "pick_up"][-1]
+    said = result.most_active.segments if result.people else ()
+    return any(
+        one.activity == "pick_up" and one.start_s < true.end_s and true.start_s < one.end_s for one in said
+    )
 
 
 def pick_ups():
     motions = replace(synthesis.load_motions(arguments.data / "motion").only(UNSEEN_ACTORS), share=1.0)
     alone = {"before_s": 1.5, "after_s": 3, "motions": motions}
     picked, squatted = episodes("pick_up", **alone), episodes("squat", **alone)
-    report("pick-ups by unseen actors named", [result.activity == "pick_up" for _, result in picked])
+    report("pick-ups by unseen actors named", [names_pick_up(*case) for case in picked])
     tidy = episodes("pick_up", synthesis.random_radar, **alone)
-    report("  on well-behaved radars", [result.activity == "pick_up" for _, result in tidy])
+    report("  on well-behaved radars", [names_pick_up(*case) for case in tidy])
     report("their pick-ups and squats that raise a fall", [bool(fall_times(r)) for _, r in picked + squatted])
 
 

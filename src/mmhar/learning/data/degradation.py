@@ -71,7 +71,12 @@ def _furniture(points: Array, frame_count: int, doppler_step: float, rng: Genera
     """Static returns around the person, some of which leak into the Doppler bins beside zero."""
     count = round(_log_uniform(rng, 3, 40))
     places = np.median(points[:, :3], axis=0) + rng.normal(0, (1.4, 1.4, 0.6), (count, 3))
-    frames, which = np.nonzero(rng.random((frame_count, count)) < rng.uniform(0.2, 1.3, count))
+    chances = np.tile(rng.uniform(0.2, 1.3, count), (frame_count, 1))
+    # One may stand within reach, and show only for a while, as the person uncovers it.
+    if rng.random() < 0.4:
+        places[0] = points[rng.integers(len(points)), :3] + rng.normal(0, (0.5, 0.5, 0.2))
+        chances[: rng.integers(frame_count), 0] = 0
+    frames, which = np.nonzero(rng.random(chances.shape) < chances)
     still = np.zeros((len(frames), points.shape[1]), np.float32)
     still[:, :3] = places[which] + rng.normal(0, (0.03, 0.01, 0.05), (len(frames), 3))
     leaks = rng.random(len(frames)) < 0.5 * rng.random() ** 2

@@ -122,7 +122,7 @@ def distort(
         out[count, Y] = y + 0.5 * spread * rng.standard_normal()
         out[count, Z] = z + 1.5 * spread * rng.standard_normal()
         stray = out[count, Z] - z
-        out[count, HEIGHT] = math.sqrt(height) * points[index, HEIGHT] + floor_error + stray
+        out[count, HEIGHT] = height**0.25 * points[index, HEIGHT] + floor_error + stray
         out[count, HEIGHT_TRUST] = knows_floor * points[index, HEIGHT_TRUST]
         out[count, DEPRESSION] = knows_mount * points[index, DEPRESSION]
         out[count, DOPPLER], out[count, WEIGHT] = doppler, weight
