@@ -1,4 +1,4 @@
-"""Changing one zone in the site file, and nothing else in it: not a comment, not a blank line."""
+"""Changing one zone in the site file, while its other settings and its comments stay as they are."""
 
 import math
 import re

@@ -138,6 +138,8 @@ class LabelEditor:
         ]:
             return
         self._listed = stored
+        if self._stored not in stored:  # Its clip's name may by now belong to another label.
+            self._stored = None
         self._player.timeline.show_labels(stored)
         if self._form.visible:
             self._changed()
