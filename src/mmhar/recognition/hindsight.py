@@ -17,7 +17,7 @@ NO_EVIDENCE = -2  # In place of the label of a posture that is only a guess.
 _MEMORY_STEPS = 45
 _OVER_LOGIT = -1.0  # Below this, the last fall is over and another may be raised.
 _ONSET_SHARE = 0.3  # A fall began where its label first had this much of its highest probability.
-_CLEAR_MARGIN, _CLEAR_STEPS = 0.45, 5  # How far, and for how long, a posture must lead the others.
+_CLEAR_MARGIN, _CLEAR_STEPS = 0.25, 5  # How far, and for how long, a posture must lead the others.
 
 
 class Hindsight:
