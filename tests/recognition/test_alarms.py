@@ -1,5 +1,6 @@
 import json
 import math
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +15,7 @@ import mmhar
 from benchmarks.alarms import SCENES, Cast, backwards, casts, in_turn, measure, shifted, silence, visit
 from mmhar import InputError, Mount, Recognizer, Room, Zone
 from mmhar.recognition.floor.descent import start_watch
+from mmhar.recognition.floor.watch import Watch
 from mmhar.synthesis import cut_actor, simulate_clip
 from mmhar.tracking.columns import COLUMNS, WEIGHT
 
@@ -168,6 +170,20 @@ def test_two_fallers_have_an_alarm_each_and_are_cleared_apart(cast):
     assert first.person != second.person
     assert alarm_events(recognizer.clear([first.id])) == ["cleared"]
     assert recognizer.alarms == (second,)
+
+
+def test_work_grows_with_the_recording_however_many_alarms_are_open(cast, monkeypatch):
+    steps = Counter()
+    step = Watch.step
+    monkeypatch.setattr(Watch, "step", lambda watch, points: (steps.update(["all"]), step(watch, points)))
+    spots = [(x, y, 0) for y in (0, 1.5, 3) for x in (-1.5, 0, 1.5)]
+    recognizer = Recognizer()
+    update = recognizer.push(in_turn(*(in_turn(shifted(cast.clip, spot), silence(1)) for spot in spots)))
+    assert len(update.alarms) > 4
+    steps.clear()
+    later = recognizer.push(replace(silence(10), times=silence(10).times + update.time_s))
+    assert steps["all"] <= 4 * 101
+    assert len(later.alarms) == len(update.alarms)
 
 
 def test_a_person_clears_an_alarm_once(alarmed):
