@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import mmhar
 from benchmarks.alarms import SCENES, Cast, backwards, casts, in_turn, measure, shifted, silence, visit
 from mmhar import InputError, Mount, Recognizer, Room, Zone
+from mmhar.recognition.floor.body import Body
 from mmhar.recognition.floor.descent import start_watch
 from mmhar.recognition.floor.watch import Watch
 from mmhar.synthesis import cut_actor, simulate_clip
@@ -153,6 +154,16 @@ def test_a_late_fall_is_watched_from_the_last_descent_though_an_earlier_was_deep
         points[:, :3], points[:, WEIGHT] = (0, 2, heights[step]), 1
     watch = start_watch(steps, [(0, 2, z) for z in heights], [], was_slow=False)
     assert (watch.has_risen, watch.body.top) == (False, pytest.approx(0.7, abs=0.05))
+
+
+@pytest.mark.parametrize(("points_per_step", "has_risen"), [(1, False), (4, True)])
+def test_single_points_do_not_show_getting_up_even_to_a_sparse_radar(points_per_step, has_risen):
+    watch = Watch(Body(0, 2, 0.4), upright=1.4, lying=0.4, usual_weight=4, crawled_to=(0, 2))
+    for height in [0.4] * 20 + [1.4] * 100:
+        points = np.zeros((points_per_step, COLUMNS), np.float32)
+        points[:, :3], points[:, WEIGHT] = (0, 2, height), 1
+        watch.step(points)
+    assert watch.has_risen == has_risen
 
 
 def test_an_alarm_follows_someone_who_crawls(cast):

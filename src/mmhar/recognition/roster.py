@@ -25,6 +25,7 @@ from mmhar.tracking.columns import COLUMNS
 LOOK_BACK_STEPS = 80  # A fall may be raised 5 s after impact, and the height before it is needed too.
 _MOST_WATCHED = 4  # Bounds the work. An older incident's alarm stays until it is watched again, or cleared.
 _COMPANY_STEPS = 20  # Whoever was seen this lately is near enough in time to be taken for the faller.
+_ESTABLISHED_STEPS = 50  # A track this old was not made by the fall.
 _CARRIED_M = 1.3  # A track this far from where its person lies is following someone else.
 _ADOPT_M = 1.5  # A new track this near to someone who has none is theirs.
 _NO_POINTS = np.empty((0, COLUMNS), np.float32)
@@ -245,7 +246,7 @@ class Roster:
         last = self._next_step - 1
         steps = self._steps(last - LOOK_BACK_STEPS, last + 1)
         company = [
-            self._centre(other, last)
+            (self._centre(other, last), self._trails[other].first_step <= last - _ESTABLISHED_STEPS)
             for other in self._people
             if other != track and self._centre(other, last) != self._centre(other, last - _COMPANY_STEPS)
         ]

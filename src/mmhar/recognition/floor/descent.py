@@ -11,11 +11,13 @@ from mmhar.recording import Array, Z
 from mmhar.results import Place
 
 
-def start_watch(steps: dict[int, Array], path: list[Place], company: list[Place], was_slow: bool) -> Watch:
+def start_watch(
+    steps: dict[int, Array], path: list[Place], company: list[tuple[Place, bool]], was_slow: bool
+) -> Watch:
     """A watch on someone who has gone down, which has seen all that followed their last descent.
 
     `steps` holds the points of the last few seconds by step, `path` the person's centre at each of those,
-    and `company` where other people are. If the descent `was_slow`, it began before these steps.
+    and `company` is for `Watch.meet`. If the descent `was_slow`, it began before these steps.
     """
     seen_steps, shapes, usual_weight = _shapes(steps, path)
     bottom = len(shapes) - 1 if was_slow else _bottom(shapes[:, Z])

@@ -54,11 +54,14 @@ class Watch:
             for one in self.visitors
         )
 
-    def meet(self, company: list[Place], points: Array) -> None:
-        """Take other people for visitors, if these points show them upright. A faller can have two tracks."""
-        for place in company:
+    def meet(self, company: list[tuple[Place, bool]], points: Array) -> None:
+        """Take other people for visitors: each has a place, and may be known to have been there before.
+
+        Any other needs to be upright in these points, because a faller can have two tracks.
+        """
+        for place, was_there in company:
             theirs = points[distances(points, Body(*place)) < SETTINGS.body_m / 2]
-            if len(theirs) and (visitor := sight(theirs)[0]).top > self._halfway:
+            if len(theirs) and ((visitor := sight(theirs)[0]).top > self._halfway or was_there):
                 visitor.seen_s = SETTINGS.visitor_s
                 self.visitors.append(visitor)
 
@@ -171,8 +174,8 @@ class Watch:
             sighting.top = min(max(sighting.top, body.top - SETTINGS.leap_m), body.top + SETTINGS.leap_m)
             body.approach(sighting, SETTINGS.gain * seen)
             self.lying += SETTINGS.lying_gain * seen * min(body.top - self.lying, 0.0)
-            is_up = body.top > self._risen_height
-            self.risen_s = max(self.risen_s + seen * STEP_S * (1 if is_up else -1), 0.0)
+            is_up, proof = body.top > self._risen_height, min(weight / SETTINGS.proof_weight, 1.0)
+            self.risen_s = max(self.risen_s + seen * STEP_S * (proof if is_up else -1), 0.0)
             if body.top < self.upright - SETTINGS.crawl_m:
                 self._crawl(SETTINGS.crawl_m_s * STEP_S)
         return weight
