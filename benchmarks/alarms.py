@@ -264,12 +264,12 @@ def forced_fall(at_s, place):
     absorb, pending = Follower.absorb, [True]
 
     def absorb_and_fall(self, features, centres, scores, until):
-        places, descents = absorb(self, features, centres, scores, until)
+        places, descents = centres.tolist(), absorb(self, features, centres, scores, until)
         index = step_of(at_s) - self.describer.next_step
         if pending and -len(places) <= index < 0 and math.dist(places[index][:2], place[:2]) < 0.7:
-            descents.append(Descent("fall", end_of(step_of(at_s)), places[index]))
+            descents.append(Descent("fall", end_of(step_of(at_s)), tuple(places[index])))
             pending.clear()
-        return places, descents
+        return descents
 
     with patch.object(Follower, "absorb", absorb_and_fall):
         yield

@@ -16,7 +16,7 @@ from benchmarks.alarms import SCENES, Cast, backwards, casts, in_turn, measure, 
 from mmhar import InputError, Mount, Recognizer, Room, Zone
 from mmhar.recognition.floor.body import Body
 from mmhar.recognition.floor.descent import start_watch
-from mmhar.recognition.floor.watch import Watch
+from mmhar.recognition.floor.watch import Watch, advance
 from mmhar.synthesis import cut_actor, simulate_clip
 from mmhar.tracking.columns import COLUMNS, WEIGHT
 
@@ -147,22 +147,24 @@ def test_stray_points_at_every_height_never_clear_an_alarm(cast):
     assert alarm_events(Recognizer().push(in_turn(cast.clip, strays)).events) == ["fall", "fall_confirmed"]
 
 
+def points_at(heights, count):
+    """So many points on one spot for each step's height, and the steps' edges."""
+    points = np.zeros((len(heights) * count, COLUMNS), np.float32)
+    points[:, 1], points[:, 2], points[:, WEIGHT] = 2, np.repeat(heights, count), 1
+    return points, count * np.arange(len(heights) + 1)
+
+
 def test_a_late_fall_is_watched_from_the_last_descent_though_an_earlier_was_deeper():
     heights = np.interp(np.arange(80), [0, 5, 10, 15, 20, 55, 60], [1.5, 1.5, 0.0, 0.0, 1.5, 1.5, 0.7])
-    steps = {step: np.zeros((20, COLUMNS), np.float32) for step in range(80)}
-    for step, points in steps.items():
-        points[:, :3], points[:, WEIGHT] = (0, 2, heights[step]), 1
-    watch = start_watch(steps, [(0, 2, z) for z in heights], [], was_slow=False)
+    path = np.array([(0, 2, z) for z in heights])
+    watch = start_watch(*points_at(heights, 20), path, [], was_slow=False)
     assert (watch.has_risen, watch.body.top) == (False, pytest.approx(0.7, abs=0.05))
 
 
 @pytest.mark.parametrize(("points_per_step", "has_risen"), [(1, False), (4, True)])
 def test_single_points_do_not_show_getting_up_even_to_a_sparse_radar(points_per_step, has_risen):
     watch = Watch(Body(0, 2, 0.4), upright=1.4, lying=0.4, usual_weight=4, crawled_to=(0, 2))
-    for height in [0.4] * 20 + [1.4] * 100:
-        points = np.zeros((points_per_step, COLUMNS), np.float32)
-        points[:, :3], points[:, WEIGHT] = (0, 2, height), 1
-        watch.step(points)
+    advance([watch], *points_at([0.4] * 20 + [1.4] * 100, points_per_step))
     assert watch.has_risen == has_risen
 
 
@@ -185,15 +187,19 @@ def test_two_fallers_have_an_alarm_each_and_are_cleared_apart(cast):
 
 def test_work_grows_with_the_recording_however_many_alarms_are_open(cast, monkeypatch):
     steps = Counter()
-    step = Watch.step
-    monkeypatch.setattr(Watch, "step", lambda watch, points: (steps.update(["all"]), step(watch, points)))
+
+    def counted(*arguments):
+        steps["all"] += (statuses := advance(*arguments)).size
+        return statuses
+
+    monkeypatch.setattr("mmhar.recognition.roster.advance", counted)
     spots = [(x, y, 0) for y in (0, 1.5, 3) for x in (-1.5, 0, 1.5)]
     recognizer = Recognizer()
     update = recognizer.push(in_turn(*(in_turn(shifted(cast.clip, spot), silence(1)) for spot in spots)))
     assert len(update.alarms) > 4
     steps.clear()
     later = recognizer.push(replace(silence(10), times=silence(10).times + update.time_s))
-    assert steps["all"] <= 4 * 101
+    assert 0 < steps["all"] <= 4 * 101
     assert len(later.alarms) == len(update.alarms)
 
 

@@ -30,11 +30,11 @@ def story(script, fallen=(), cuts=()):
     """The runs, and the steps at which a fall first shows."""
     timeline, settled = Timeline(SETTINGS, 0), []
     for scores in np.split(scores_of(script, fallen), sorted(cuts)):
-        settled += timeline.decode(scores, np.ones(len(scores), bool))
+        settled += timeline.decode(scores, np.ones(len(scores), bool)).tolist()
     labels = []
-    for step in settled + timeline.flush():
+    for step in settled + timeline.flush().tolist():
         labels.append(timeline.label(step[0]))
-        timeline.extend(labels[-1], step[1])
+        timeline.extend(labels[-1], [step[1]])
     raised = [index for index, label in enumerate(labels) if label == "fall" != ([None, *labels])[index]]
     return [(run.activity, run.first_step) for run in timeline.runs], raised
 

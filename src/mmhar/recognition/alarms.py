@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from mmhar.recognition.floor.watch import SETTINGS, Watch
+from mmhar.recognition.floor.settings import SETTINGS
+from mmhar.recognition.floor.watch import Watch
 from mmhar.results import Alarm, AlarmType, Event, EventType, Place
 from mmhar.room import Room
 
 ON_FLOOR_S = 60.0  # Someone who sank to the floor without a fall may lie there this long.
-_SAME_SPOT_M = 1.2
 
 
 @dataclass(slots=True, eq=False)
@@ -41,7 +41,7 @@ class Alarms:
     def at(self, x: float, y: float) -> Incident | None:
         """The incident whose person, and nobody else, would be seen at this position."""
         for incident in self.incidents:
-            near = incident.watch.body.distance_m(x, y) < _SAME_SPOT_M
+            near = incident.watch.body.distance_m(x, y) < SETTINGS.same_spot_m
             if near and not incident.watch.has_visitor_within(SETTINGS.body_m, x, y):
                 return incident
         return None
@@ -79,7 +79,7 @@ class Alarms:
     def follow(self, incident: Incident) -> None:
         """Move an incident to where its person has crawled."""
         body = incident.watch.body
-        if body.distance_m(*incident.place[:2]) > _SAME_SPOT_M:
+        if body.distance_m(*incident.place[:2]) > SETTINGS.same_spot_m:
             incident.place = body.x, body.y, incident.place[2]
             if incident.alarm:
                 incident.alarm = replace(incident.alarm, x=body.x, y=body.y)

@@ -1,15 +1,17 @@
 """Everything that the recognizer keeps about one person."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from mmhar.recognition.clock import Clock
-from mmhar.recognition.fall_decision import FallDecision
 from mmhar.recognition.features.describer import FRESHNESS, STEP_S, Describer, end_of, ending, step_of
 from mmhar.recognition.floor.relief import SHORTEST_WALK_S, Pace, Relief
 from mmhar.recognition.floor.sinking import Sinking
 from mmhar.recognition.model import Model
+from mmhar.recognition.recent_points import step_edges
 from mmhar.recognition.roster import Descent
 from mmhar.recognition.timeline import Timeline
 from mmhar.recording import Array
@@ -38,82 +40,82 @@ class Follower:
         self.describer = Describer(settings.features, step_of(born), settings.points_per_step)
         self.timeline = Timeline(settings, step_of(born), context.keep_history)
         self.state = context.model.initial_state()
-        self._decision = FallDecision(settings.labels)
         self._sinking = Sinking()
-        self._sunk: list[int] = []  # Those of the steps just described at which they came to be lying.
+        self._sunk: list[int] = []  # Those of the steps just described, from 0, at which they lay down.
         self._centre: Place = (0.0, 0.0, 0.0)
         self._centres: list[Array] = []
         self._pace = Pace()
         self._waiting = np.zeros(0, bool)  # Whether each step still awaiting its scores had points.
         self._lead_in = settings.look_ahead_steps  # The first scores describe no step.
-        self._resting = False
+        self._falling = self._resting = False
         self._last_action = ""
         self.movement = 0.0  # Of their tracks that have ended.
 
     def describe(self, points: Array, times: Array, serials: Array, stop_step: int) -> tuple[Array, Array]:
         """The network's input and the body's centre for each step up to `stop_step`, for `absorb`."""
-        own = points, times, serials, self.serial
-        self._sunk = self._sinking.advance(*own, self.describer.next_step, stop_step).tolist()
-        return self.describer.advance(*own, stop_step)
+        edges = step_edges(times, self.describer.next_step, stop_step)
+        self._sunk = self._sinking.advance(points, edges, serials, self.serial).tolist()
+        return self.describer.advance(points, times, serials, self.serial, stop_step)
 
-    def absorb(
-        self, features: Array, centres: Array, scores: Array, until: float
-    ) -> tuple[list[Place], list[Descent]]:
-        """Take in the scores for the steps just described, which end by `until`.
-
-        Gives the centre at each, and the falls and sinkings among them.
-        """
-        places: list[Place] = list(map(tuple, centres.tolist()))
-        self._centre = places[-1]
+    def absorb(self, features: Array, centres: Array, scores: Array, until: float) -> list[Descent]:
+        """Take in the scores for the steps just described, which end by `until`. Gives their descents."""
+        self._centre = tuple(centres[-1].tolist())
         if self._context.keep_history:
             self._centres.append(centres)
-        stop_step = self.describer.next_step
-        descents = [
-            Descent("on_floor", self._time_of(step, until), places[step - stop_step]) for step in self._sunk
-        ]
-        settled = self._decode(features, scores)
+
+        def moment(index: int) -> tuple[float, Place]:
+            """That of one of these steps, counted back from -1."""
+            return self._time_of(self.describer.next_step + index, until), tuple(centres[index].tolist())
+
+        sinkings = [Descent("on_floor", *moment(index - len(centres))) for index in self._sunk]
         # A step settles as a later one arrives: it is that later step's time and place that count.
-        for step, row in enumerate(settled, stop_step - len(settled)):
-            self._settle(row, places[step - stop_step], self._time_of(step, until), descents)
-        return places, descents
+        return sinkings + self._settle(self._decode(features, scores), moment)
 
     def end(self, now: float) -> list[Descent]:
         """Settle the steps that are still waiting for what would have come next."""
         model = self._context.model
         features = ending(model.width, model.settings.look_ahead_steps)
         settled = self._decode(features, model.run(features[None], self.state)[0][0])
-        descents: list[Descent] = []
-        for row in settled + self.timeline.flush():
-            self._settle(row, self._centre, now, descents)
-        return descents
+        return self._settle(np.concatenate([settled, self.timeline.flush()]), lambda _: (now, self._centre))
 
     def _time_of(self, step: int, until: float) -> float:
         return max(min(end_of(step), until), self._entered)
 
-    def _decode(self, features: Array, scores: Array) -> list[list[float]]:
+    def _decode(self, features: Array, scores: Array) -> Array:
         skipped = min(self._lead_in, len(scores))
         self._lead_in -= skipped
         seen = np.concatenate([self._waiting, features[:, FRESHNESS] > 0])
         self._waiting = seen[len(scores) - skipped :]
         return self.timeline.decode(scores[skipped:], seen)
 
-    def _settle(self, row: list[float], centre: Place, time: float, descents: list[Descent]) -> None:
-        context = self._context
-        if self._lacks_height(time):
-            self.timeline.extend(*self._pace.step(centre))
-            return
-        activity = self.timeline.label(row[0])
-        if place := self._decision.step(activity, row[2:], centre):
-            descents.append(Descent("fall", time, place))
+    def _settle(self, steps: Array, moment: Callable[[int], tuple[float, Place]]) -> list[Descent]:
+        """Add steps to the timeline, a run of one label at a time, and give the falls that start in them."""
+        index, falls = -len(steps), []
+        while index and self._lacks_height(moment(index)[0]):
+            guess, confidence = self._pace.step(moment(index)[1])
+            self.timeline.extend(guess, [confidence])
+            index += 1
+        labels, probabilities = steps[len(steps) + index :, :2].T.tolist()
+        for label, run in groupby(labels):
+            start, index = index, index + len(list(run))
+            if (activity := self.timeline.label(label)) is not None:
+                if activity == "fall" and not self._falling:
+                    falls.append(Descent("fall", *moment(start)))
+                self._falling = activity == "fall"
+            if activity != "fall":
+                self._resting = False
+            elif self._is_lying_down(moment(start)[1]):
+                self._resting = True
+                activity = "lying" if "lying" in self._context.model.labels else OTHER
+            self.timeline.extend(activity, probabilities[start : index or None])
+            if activity in ACTIONS:
+                self._last_action = activity
+        return falls
+
+    def _is_lying_down(self, centre: Place) -> bool:
+        """Whether what looks like a fall began in a rest zone."""
         was_falling = bool(self.timeline.runs) and self.timeline.runs[-1].activity == "fall"
-        if activity != "fall":
-            self._resting = False
-        elif not was_falling and (self._resting or context.room.is_rest_place(*centre)):
-            self._resting = True
-            activity = "lying" if "lying" in context.model.labels else OTHER
-        self.timeline.extend(activity, row[1])
-        if activity in ACTIONS:
-            self._last_action = activity
+        return not was_falling and (self._resting or self._context.room.is_rest_place(*centre))
 
     def _lacks_height(self, time: float) -> bool:
         """Whether the model's postures and actions are guesses. A user's own classes may need no height."""

@@ -1,6 +1,6 @@
 """The last seconds of tracked points, so that a person's story can start before they were confirmed."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +8,12 @@ from mmhar.recognition.features.describer import end_of
 from mmhar.recording import Array
 from mmhar.tracking.columns import COLUMNS
 from mmhar.tracking.tracker import Tracked
+
+
+def step_edges(times: Array, first: int, stop: int) -> Array:
+    """Where in `times` each step from `first` up to `stop` starts, and then where the last ends."""
+    steps: Any = np.arange(first - 1, stop)
+    return np.asarray(times.searchsorted(end_of(steps)))
 
 
 class RecentPoints:
@@ -33,12 +39,10 @@ class RecentPoints:
         """Points, their times and their tracks' serials."""
         return self._points[: self._count], self._times[: self._count], self._serials[: self._count]
 
-    def by_step(self, first: int, stop: int) -> Iterator[tuple[int, Array]]:
-        """Each step from `first` up to `stop` that has points, with them, whoever they belong to."""
+    def by_step(self, first: int, stop: int) -> tuple[Array, Array]:
+        """The points, whoever they belong to, and their `step_edges`."""
         points, times, _ = self.view()
-        edges = times.searchsorted([end_of(step) for step in range(first - 1, stop)])
-        for index in np.flatnonzero(np.diff(edges)).tolist():
-            yield first + index, points[edges[index] : edges[index + 1]]
+        return points, step_edges(times, first, stop)
 
     def _make_room(self, extra: int) -> None:
         first = np.searchsorted(self._times[: self._count], self._needed_from)

@@ -21,7 +21,7 @@ from mmhar.recognition.roster import LOOK_BACK_STEPS, Descent, Roster
 from mmhar.recognition.snapshot import restore_snapshot, take_snapshot
 from mmhar.recognition.timeline import softmax
 from mmhar.recording import Array, Recording
-from mmhar.results import Alarm, Event, Person, Place, Presence, Result, Update
+from mmhar.results import Alarm, Event, Person, Presence, Result, Update
 from mmhar.room import Room
 from mmhar.tracking.existence import LOOK_BACK_S
 from mmhar.tracking.records import ENTERED
@@ -29,6 +29,8 @@ from mmhar.tracking.traces import Trace
 from mmhar.tracking.tracker import Tracker
 
 _EMPTY_ROOM = Room()
+_NO_CENTRES = np.empty((0, 3), np.float32)
+_ROUND_FRAMES = 1024  # A longer piece is taken in rounds, whose working arrays stay in the processor's cache.
 
 
 class Recognizer:
@@ -125,11 +127,13 @@ class Recognizer:
         if not self.model.settings.knows_doppler:
             piece = piece.without_doppler()
         owners = np.zeros(len(piece.points), np.int32)
-        if not piece.frame_count:
-            return self._update([], owners)
-        times = self._clock.advance(piece.times)
-        self._context.relief.look(piece, times)
-        return self._update(self._take(piece, times, owners), owners)
+        events = []
+        for start in range(0, piece.frame_count, _ROUND_FRAMES):
+            part = piece.frames(start, start + _ROUND_FRAMES) if piece.frame_count > _ROUND_FRAMES else piece
+            times = self._clock.advance(part.times)
+            self._context.relief.look(part, times)
+            events += self._take(part, times, owners[piece.offsets[start] :])
+        return self._update(events, owners)
 
     def flush(self) -> Update:
         """Settle what is pending, as no more frames will come. People and alarms stay, for `snapshot`."""
@@ -137,7 +141,7 @@ class Recognizer:
             self._is_flushed = True
             self._advance(list(self._present.values()), step_of(self._now) + 1, self._now)
             for one in self._present.values():
-                self._roster.observe(one.person, one.describer.next_step, [], one.end(self._now))
+                self._roster.observe(one.person, one.describer.next_step, _NO_CENTRES, one.end(self._now))
         events = self._roster.settle(self._now)
         self._take_roll()
         return self._update(events, np.zeros(0, np.int32))
@@ -216,13 +220,16 @@ class Recognizer:
 
     def _run_network(
         self, group: list[Follower], points: tuple[Array, Array, Array], stop_step: int, until: float
-    ) -> list[tuple[list[Place], list[Descent]]]:
+    ) -> list[tuple[Array, list[Descent]]]:
         described = [one.describe(*points, stop_step) for one in group]
         features = np.array([rows for rows, _ in described])
         scores, states = self.model.run(features, np.concatenate([one.state for one in group]))
         for index, one in enumerate(group):
             one.state = states[index : index + 1]
-        return [one.absorb(*described[index], scores[index], until) for index, one in enumerate(group)]
+        return [
+            (centres, one.absorb(rows, centres, own_scores, until))
+            for one, (rows, centres), own_scores in zip(group, described, scores, strict=True)
+        ]
 
     def _start_track(self, change: Any) -> None:
         person, serial, time = self._occupancy.start(change), int(change["serial"]), float(change["time"])
@@ -249,7 +256,7 @@ class Recognizer:
         del self._present[follower.person]
         if self._keep_history:
             self._gone.append((follower, self._clock.real(seen)))
-        self._roster.observe(follower.person, follower.describer.next_step, [], follower.end(time))
+        self._roster.observe(follower.person, follower.describer.next_step, _NO_CENTRES, follower.end(time))
         self._roster.leave(follower.person, time)
 
     def _take_roll(self) -> None:

@@ -5,9 +5,11 @@ track's. Whatever the roster is told is applied in order of time, by `settle`.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -15,21 +17,20 @@ from mmhar.recognition.alarms import Alarms, Incident
 from mmhar.recognition.clock import Clock
 from mmhar.recognition.features.describer import end_of, step_of
 from mmhar.recognition.floor.descent import start_watch
-from mmhar.recognition.floor.watch import Watch
+from mmhar.recognition.floor.settings import SETTINGS
+from mmhar.recognition.floor.watch import Watch, advance
 from mmhar.recognition.recent_points import RecentPoints
 from mmhar.recognition.stays import HELD_CONFIDENCE, Span, Stay
 from mmhar.recording import Array
 from mmhar.results import UNKNOWN, AlarmType, Event, Person, Place, Presence
-from mmhar.tracking.columns import COLUMNS
 
 LOOK_BACK_STEPS = 80  # A fall may be raised 5 s after impact, and the height before it is needed too.
+_LONGEST_STRETCH = 1024  # Steps that are prepared for the watches at once.
 _MOST_WATCHED = 4  # Bounds the work. An older incident's alarm stays until it is watched again, or cleared.
 _COMPANY_STEPS = 20  # Whoever was seen this lately is near enough in time to be taken for the faller.
 _ESTABLISHED_STEPS = 50  # A track this old was not made by the fall.
-_CARRIED_M = 1.3  # A track this far from where its person lies is following someone else.
 _ADOPT_M = 1.5  # A new track this near to someone who has none is theirs.
-_NO_POINTS = np.empty((0, COLUMNS), np.float32)
-_RISER_M = 0.7  # A track this near to a body that is watched is following it.
+_NOWHERE = np.zeros((1, 3), np.float32)
 _RISER_HOLD_S = 15.0  # How long someone who got up is kept without a track.
 
 
@@ -47,10 +48,10 @@ class _Trail:
     """A track's centre at its latest steps."""
 
     first_step: int
-    centres: list[Place]
+    centres: Array
 
-    def at(self, step: int) -> Place:
-        return self.centres[min(max(step - self.first_step, 0), len(self.centres) - 1)]
+    def between(self, first: int, stop: int) -> Array:
+        return self.centres.take(np.arange(first, stop) - self.first_step, axis=0, mode="clip")
 
 
 class Roster:
@@ -78,13 +79,13 @@ class Roster:
         """A track is let go."""
         self._queue.append((time, 2, partial(self._leave, track)))
 
-    def observe(self, track: int, stop_step: int, centres: list[Place], descents: Iterable[Descent]) -> None:
+    def observe(self, track: int, stop_step: int, centres: Array, descents: Iterable[Descent]) -> None:
         """A track's centre at each step since the last call, up to `stop_step`, and its descents."""
-        trail = self._trails.setdefault(track, _Trail(stop_step - len(centres), []))
-        if (old := self._next_step - 2 * LOOK_BACK_STEPS - trail.first_step) > 0:
-            del trail.centres[: old + LOOK_BACK_STEPS // 2]
-        trail.centres += centres
-        trail.first_step = stop_step - len(trail.centres)
+        if trail := self._trails.get(track):
+            unneeded = max(self._next_step - 2 * LOOK_BACK_STEPS - trail.first_step, 0)
+            centres = np.concatenate([trail.centres[unneeded:], centres])
+        if len(centres):
+            self._trails[track] = _Trail(stop_step - len(centres), centres)
         self._queue += [(descent.time, 1, partial(self._go_down, track, descent)) for descent in descents]
 
     def settle(self, now: float) -> list[Event]:
@@ -147,16 +148,32 @@ class Roster:
 
     def _run_to(self, time: float) -> None:
         """Show the watches every step that has ended by `time`."""
-        first, self._next_step = self._next_step, max(step_of(time + 1e-9), self._next_step)
-        if first < self._next_step and (self.alarms.incidents or self._spare):
-            for step, points in self._steps(first, self._next_step).items():
-                self._pass_time(end_of(step))
-                self._watch(step, points)
+        step, self._next_step = self._next_step, max(step_of(time + 1e-9), self._next_step)
+        while step < self._next_step and (self.alarms.incidents or self._spare):
+            self._pass_time(end_of(step))
+            step = self._watch(step, self._calm_until(step))
         self._pass_time(time)
 
-    def _steps(self, first: int, stop: int) -> dict[int, Array]:
-        """The points of each step from `first` up to `stop`, even if there are none."""
-        return dict.fromkeys(range(first, stop), _NO_POINTS) | dict(self._recent.by_step(first, stop))
+    def _calm_until(self, first: int) -> int:
+        """The end of the steps from `first` before anything comes due, or until a spare track moves off."""
+        stop = min(self._next_step, first + _LONGEST_STRETCH)
+        if stop == first + 1:
+            return stop
+        resumption = self._clock.resumptions[0] if self._clock.resumptions else math.inf
+        due_s = min([math.inf, *self.alarms.due_by(math.inf), *(one.leaves_s for one in self.stays.values())])
+
+        def is_due(step: int) -> bool:
+            return resumption <= end_of(step) or due_s <= self._clock.real(end_of(step))
+
+        stop = first + bisect_left(range(first, stop), True, lo=1, key=is_due)
+        for track in self._spare:
+            if (has_moved := self._has_moved_off(track, first, stop)).any():
+                stop = first + int(has_moved.argmax()) + 1
+        return stop
+
+    def _has_moved_off(self, spare: int, first: int, stop: int) -> Array:
+        away = self._path(spare, first, stop)[:, :2] - self._spare[spare][:2]
+        return np.hypot(*away.T) > SETTINGS.carried_m
 
     def _pass_time(self, time: float) -> None:
         while self._clock.resumptions and self._clock.resumptions[0] <= time:
@@ -171,26 +188,40 @@ class Roster:
             for stay in [stay for stay in self.stays.values() if stay.leaves_s <= now_s]:
                 self._dismiss(stay, stay.leaves_s)
 
-    def _watch(self, step: int, points: Array) -> None:
-        time = end_of(step)
-        for incident in self.alarms.incidents[-_MOST_WATCHED:]:
-            incident.watch.step(points)
-            self.alarms.follow(incident)
-            stay, body = self.stays[incident.person], incident.watch.body
-            if self._keep_history and incident.alarm and not incident.watch.is_stirring:
-                span = self._clock.real(end_of(step - 1)), self._clock.real(time)
-                has_visitor = incident.watch.has_visitor_within(_CARRIED_M, body.x, body.y)
-                stay.hide(*span, incident.alarm.since_s, has_visitor)
-            if incident.watch.has_risen:
-                self._get_up(incident, step, time)
-            elif stay.track is not None:
-                x, y, _ = self._centre(stay.track, step)
-                if body.distance_m(x, y) > _CARRIED_M and incident.watch.has_visitor_within(_RISER_M, x, y):
-                    self._spare[stay.track] = incident.place
-                    self._unbind(stay, time)
-        for track, place in list(self._spare.items()):
-            if math.dist(self._centre(track, step)[:2], place[:2]) > _CARRIED_M:
+    def _watch(self, first: int, stop: int) -> int:
+        """Watch these steps, as far as the first that needs acting on. Returns the one after that."""
+        if incidents := self.alarms.incidents[-_MOST_WATCHED:]:
+            tracks = (self.stays[one.person].track for one in incidents)
+            statuses = advance(
+                [one.watch for one in incidents],
+                *self._recent.by_step(first, stop),
+                [one.place for one in incidents],
+                [None if track is None else self._path(track, first, stop) for track in tracks],
+            )
+            stop = first + statuses.shape[1]
+            for incident, own in zip(incidents, statuses, strict=True):
+                self._heed(incident, first, own)
+        step, time = stop - 1, end_of(stop - 1)
+        for track in list(self._spare):
+            if self._has_moved_off(track, step, stop)[0]:
                 self._admit(track, self._centre(track, step), time, self._clock.real(time))
+        return stop
+
+    def _heed(self, incident: Incident, first: int, statuses: Array) -> None:
+        """Act on what a watch has seen in the steps from `first`."""
+        stay, last = self.stays[incident.person], first + len(statuses) - 1
+        self.alarms.follow(incident)
+        if self._keep_history and incident.alarm:
+            for (is_stirring, is_visited, _), steps in groupby(statuses.tolist()):
+                start, first = first, first + len(list(steps))
+                if not is_stirring:
+                    span = self._clock.real(end_of(start - 1)), self._clock.real(end_of(first - 1))
+                    stay.hide(*span, incident.alarm.since_s, is_visited)
+        if incident.watch.has_risen:
+            self._get_up(incident, last, end_of(last))
+        elif stay.track is not None and statuses[-1]["is_carried"]:
+            self._spare[stay.track] = incident.place
+            self._unbind(stay, end_of(last))
 
     def _enter(self, track: int, time: float) -> None:
         self._admit(track, self._centre(track, step_of(time) - 1), time, -math.inf)
@@ -222,7 +253,11 @@ class Roster:
     def _go_down(self, track: int, descent: Descent, time: float) -> None:
         now_s = self._clock.real(time)
         held = self.alarms.of(self._people[track].person) if track in self._people else None
-        if held and descent.kind == "fall" and held.watch.body.distance_m(*descent.place[:2]) > _CARRIED_M:
+        if (
+            held
+            and descent.kind == "fall"
+            and held.watch.body.distance_m(*descent.place[:2]) > SETTINGS.carried_m
+        ):
             self._unbind(self._people[track], time)  # It is someone else who fell, with their track.
         if track not in self._people:
             self._admit(track, descent.place, time, now_s)
@@ -244,15 +279,15 @@ class Roster:
 
     def _new_watch(self, track: int, descent: Descent) -> Watch:
         last = self._next_step - 1
-        steps = self._steps(last - LOOK_BACK_STEPS, last + 1)
+        steps = last - LOOK_BACK_STEPS, last + 1
         company = [
             (self._centre(other, last), self._trails[other].first_step <= last - _ESTABLISHED_STEPS)
             for other in self._people
             if other != track and self._centre(other, last) != self._centre(other, last - _COMPANY_STEPS)
         ]
-        path = [self._centre(track, step) for step in steps]
-        watch = start_watch(steps, path, company, was_slow=descent.kind == "on_floor")
-        watch.is_alone &= self._resumed_at < end_of(min(steps))
+        path, was_slow = self._path(track, *steps), descent.kind == "on_floor"
+        watch = start_watch(*self._recent.by_step(*steps), path, company, was_slow)
+        watch.is_alone &= self._resumed_at < end_of(steps[0])
         return watch
 
     def _get_up(self, incident: Incident, step: int, time: float) -> None:
@@ -263,7 +298,7 @@ class Roster:
         distances = {
             track: body.distance_m(*self._centre(track, step)[:2]) for track in (*free, *self._spare)
         }
-        near = [track for track, distance in distances.items() if distance < _RISER_M]
+        near = [track for track, distance in distances.items() if distance < SETTINGS.riser_m]
         if near and stay.track not in near:
             track = min(near, key=distances.__getitem__)
             if double := self._people.get(track):
@@ -301,9 +336,11 @@ class Roster:
         if self._keep_history:
             self._past.append(stay if was_seen else replace(stay, end_s=now_s))
 
+    def _path(self, track: int, first: int, stop: int) -> Array:
+        return (self._trails.get(track) or _Trail(first, _NOWHERE)).between(first, stop)
+
     def _centre(self, track: int, step: int) -> Place:
-        trail = self._trails.get(track)
-        return trail.at(step) if trail and trail.centres else (0.0, 0.0, 0.0)
+        return tuple(self._path(track, step, step + 1)[0].tolist())
 
     def _take_events(self) -> list[Event]:
         events, self._events = self._events, []

@@ -36,7 +36,7 @@ class Stay:
     hidden: list[tuple[float, float]] = field(default_factory=list)  # When their track showed a visitor.
 
     def hide(self, start_s: float, end_s: float, since_s: float, has_visitor: bool) -> None:
-        """Say that they lay still for this step, under an alarm raised at `since_s`."""
+        """Say that they lay still for this time, under an alarm raised at `since_s`."""
         if self.hidden and self.hidden[-1][1] == start_s:
             self.hidden[-1] = self.hidden[-1][0], end_s
         elif has_visitor:

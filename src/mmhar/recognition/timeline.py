@@ -2,7 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from mmhar.recognition.viterbi import UNSURE, Decoder
 from mmhar.recording import Array
 from mmhar.results import OTHER, POSTURES, POSTURES_AROUND, UNKNOWN
 
+_NO_STEPS = np.empty((0, 2))
 _SURE = 0.5
 _FEWEST_STEPS = 6  # Anything shorter is not the main thing that someone did.
 _TELLS_THE_POSTURE_BEFORE = {
@@ -51,35 +55,32 @@ class Timeline:
         self._hindsight = Hindsight(settings, settings.fall_threshold) if settings.fall_threshold else None
         self._fallen_logit = -math.inf
 
-    def decode(self, scores: Array, seen: Array) -> list[list[float]]:
+    def decode(self, scores: Array, seen: Array) -> Array:
         """Each step that is now settled: its label, that label's probability, then every label's."""
         if self._keep_history:
             salience = scores[:, -1].astype(np.float64)
             self._pooled[:-1] += salience @ scores[:, :-1]
             self._pooled[-1] += salience.sum()
         if self._settings.scene:
-            return []
-        settled = self._decoder.push(scores, seen).tolist()
+            return _NO_STEPS
+        settled = self._decoder.push(scores, seen)
         if self._hindsight and len(scores):
-            logits = scores[:, -2].tolist()
-            self._fallen_logit = logits[-1]
-            for step, logit in zip(settled, logits[len(logits) - len(settled) :], strict=True):
-                self._hindsight.revise(step, logit)
+            self._fallen_logit = float(scores[-1, -2])
+            self._hindsight.revise(settled, scores[len(scores) - len(settled) :, -2])
         return settled
 
-    def flush(self) -> list[list[float]]:
+    def flush(self) -> Array:
         """The steps that were still waiting for those after them."""
-        settled = [] if self._settings.scene else self._decoder.flush().tolist()
-        if self._hindsight:
-            for step in settled:
-                self._hindsight.revise(step, self._fallen_logit, last=step is settled[-1])
+        settled = _NO_STEPS if self._settings.scene else self._decoder.flush()
+        if self._hindsight and len(settled):
+            self._hindsight.revise(settled, np.full(len(settled), self._fallen_logit), ends=True)
         return settled
 
-    def extend(self, activity: str | None, probability: float) -> Run | None:
-        """Add a step, whose activity is None if no label stood out. Returns the run that it is part of."""
+    def extend(self, activity: str | None, probabilities: Sequence[float]) -> None:
+        """Add steps of one activity, which is None if no label stood out, with its probability at each."""
         if self._hindsight:
             onset = self._hindsight.onsets.pop(self.next_step - self._first_step, None)
-            self._look_back(activity, probability, onset)
+            self._look_back(activity, probabilities[0], onset)
         run = self.runs[-1] if self.runs else None
         if activity is not None:
             if run is None or run.activity != activity:
@@ -87,12 +88,11 @@ class Timeline:
                 if not self._keep_history:
                     self.runs.clear()
                 self.runs.append(run)
-            run.sure_steps += 1
-            run.probability_sum += probability
+            run.sure_steps += len(probabilities)
+            run.probability_sum = reduce(add, probabilities, run.probability_sum)  # However they are divided.
         if run:
-            run.steps += 1
-        self.next_step += 1
-        return run
+            run.steps += len(probabilities)
+        self.next_step += len(probabilities)
 
     def _look_back(self, activity: str | None, probability: float, onset: int | None) -> None:
         """Mend the past by what is now known: when a fall began, or how someone was placed at first."""

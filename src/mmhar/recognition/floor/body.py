@@ -1,11 +1,12 @@
-"""A body, as a few points show it."""
+"""A body, as a few points show it. The helpers take a `Body`, or a BODY record within a kernel."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
-from mmhar.kernels import kernel
+from mmhar.kernels import helper, kernel
 from mmhar.recognition.floor.settings import SETTINGS
 from mmhar.recording import Array, X, Y, Z
 from mmhar.tracking.columns import WEIGHT
@@ -24,56 +25,90 @@ class Body:
     unseen_s: float = 0.0
     is_from_spot: bool = False  # Whether they first showed where the one on the floor should be.
 
-    @property
-    def is_visitor(self) -> bool:
-        """Whether it is more than a candidate."""
-        return self.seen_s >= SETTINGS.visitor_s
-
-    @property
-    def is_still(self) -> bool:
-        """Whether it has given no points lately."""
-        return self.unseen_s > SETTINGS.still_s
-
     def distance_m(self, x: float, y: float) -> float:
         """From above."""
-        return math.hypot(self.x - x, self.y - y)
-
-    def approach(self, other: "Body", gain: float) -> None:
-        """Move this share of the way to `other`."""
-        self.x += gain * (other.x - self.x)
-        self.y += gain * (other.y - self.y)
-        self.top += gain * (other.top - self.top)
-        self.unseen_s = 0.0
+        return apart_m(self.x, self.y, x, y)
 
 
-def sight(points: Array) -> tuple[Body, float]:
-    """The body that these points show, and their weight."""
-    x, y, top, weight = _sight(points, SETTINGS.top_share)
-    return Body(x, y, top), weight
+BODY = np.dtype([(one.name, one.type) for one in fields(Body)], align=True)
 
 
-def distances(points: Array, body: Body) -> Array:
-    """From a body to each point, seen from above."""
-    return _distances(points, float(body.x), float(body.y))
+@helper
+def apart_m(x: float, y: float, other_x: float, other_y: float) -> float:
+    """The distance between two positions."""
+    return math.sqrt((x - other_x) ** 2 + (y - other_y) ** 2)
+
+
+@helper
+def approach(body: Any, x: float, y: float, top: float, gain: float) -> None:
+    """Move a body this share of the way to where it was seen."""
+    body.x += gain * (x - body.x)
+    body.y += gain * (y - body.y)
+    body.top += gain * (top - body.top)
+    body.unseen_s = 0.0
+
+
+@helper
+def sort_rows(rows: Array, points: Array, column: int) -> None:
+    """Order `rows` by a column of their points. A Shell sort compiles in a tenth of the time of Numba's."""
+    gap = len(rows)
+    while gap > 1:
+        gap = (gap + 2) // 4
+        for end in range(gap, len(rows)):
+            row, place = rows[end], end
+            while place >= gap and points[rows[place - gap], column] > points[row, column]:
+                rows[place] = rows[place - gap]
+                place -= gap
+            rows[place] = row
+
+
+@helper
+def sight(
+    points: Array, owners: Array, owner: int, upwards: Array, top_share: float
+) -> tuple[float, float, float, float]:
+    """The x, y and top that one owner's points show, and their weight, which is 0 if there are none.
+
+    `upwards` lists the rows of those points, among any others, from the lowest to the highest.
+    """
+    weight = x = y = below = 0.0
+    for row in range(len(points)):
+        if owners[row] == owner:
+            share = points[row, WEIGHT] + _LEAST_WEIGHT
+            weight, x, y = weight + share, x + share * points[row, X], y + share * points[row, Y]
+    for index in range(len(upwards) if weight else 0):
+        if owners[upwards[index]] == owner:
+            below = below + points[upwards[index], WEIGHT] + _LEAST_WEIGHT
+            if below >= top_share * weight:
+                return x / weight, y / weight, np.float64(points[upwards[index], Z]), weight
+    return 0.0, 0.0, 0.0, 0.0
+
+
+def sight_near(points: Array, edges: Array, centres: Array, reach_m: float) -> Array:
+    """A row of `sight` for each centre, from those points between its two `edges` that are within reach."""
+    sightings, scratch = np.empty((len(centres), 4)), np.empty((2, edges[-1] - edges[0]), np.int64)
+    _sight_near(points, edges, centres.astype(np.float64), reach_m, SETTINGS.top_share, *scratch, sightings)
+    return sightings
 
 
 @kernel
-def _sight(points: Array, top_share: float) -> tuple[float, float, float, float]:
-    weight = x = y = 0.0
-    for point in points:
-        share = point[WEIGHT] + _LEAST_WEIGHT
-        weight, x, y = weight + share, x + share * point[X], y + share * point[Y]
-    below = top = 0.0
-    for index in np.argsort(points[:, Z]):
-        below, top = below + points[index, WEIGHT] + _LEAST_WEIGHT, points[index, Z]
-        if below >= top_share * weight:
-            break
-    return x / weight, y / weight, top, weight
-
-
-@kernel
-def _distances(points: Array, x: float, y: float) -> Array:
-    apart = np.empty(len(points))
-    for index in range(len(points)):
-        apart[index] = math.sqrt((points[index, X] - x) ** 2 + (points[index, Y] - y) ** 2)
-    return apart
+def _sight_near(
+    all_points: Array,
+    edges: Array,
+    centres: Array,
+    reach_m: float,
+    top_share: float,
+    is_near: Array,
+    rows: Array,
+    out: Array,
+) -> None:
+    for step in range(len(centres)):
+        points, count = all_points[edges[step] : edges[step + 1]], 0
+        for row in range(len(points)):
+            is_near[row] = (
+                apart_m(centres[step, X], centres[step, Y], points[row, X], points[row, Y]) < reach_m
+            )
+            rows[count] = row
+            count += is_near[row]
+        upwards = rows[:count]
+        sort_rows(upwards, points, Z)
+        out[step, 0], out[step, 1], out[step, 2], out[step, 3] = sight(points, is_near, 1, upwards, top_share)

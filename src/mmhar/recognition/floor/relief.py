@@ -20,22 +20,23 @@ class Relief:
 
     def __init__(self, seen_from: float = math.inf) -> None:
         self.seen_from = seen_from
-        self._first_z: Array | None = None
-        self._varied: Array = np.zeros(2, bool)
+        self._first_z: dict[bool, float] = {}  # By whether it is in the sensor's frame.
+        self._varied: set[bool] = set()
 
     def look(self, piece: Recording, times: Array) -> None:
         """Take in the next frames, which come at `times`."""
         if self.seen_from < math.inf or not len(piece.points):
             return
-        xyz = piece.points[:, :3]
+        xyz, row = piece.points[:, :3], 0
         # A file may have been flattened before its mount was applied, or after.
-        heights = np.column_stack([xyz[:, Z], (piece.mount.to_sensor(xyz) if piece.mount else xyz)[:, Z]])
-        if self._first_z is None:
-            self._first_z = heights[0]
-        self._varied = self._varied | np.logical_or.accumulate(np.abs(heights - self._first_z) > _FLAT_M)
-        if (both := self._varied.all(axis=1)).any():
-            self.seen_from = float(times[piece.frame_indices[both.argmax()]])
-        self._varied = self._varied[-1]
+        for is_own_frame in {False, True} - self._varied:
+            heights = (piece.mount.to_sensor(xyz) if piece.mount and is_own_frame else xyz)[:, Z]
+            differs = np.abs(heights - self._first_z.setdefault(is_own_frame, heights[0])) > _FLAT_M
+            if differs.any():
+                self._varied.add(is_own_frame)
+                row = max(row, int(differs.argmax()))
+        if len(self._varied) == 2:
+            self.seen_from = float(times[piece.offsets.searchsorted(row, side="right") - 1])
 
 
 class Pace:

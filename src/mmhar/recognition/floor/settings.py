@@ -1,6 +1,8 @@
 """The constants by which a spot on the floor is watched."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class WatchSettings:
     crawl_m: float = 0.45  # A crawler is this far below their height before...
     crawl_m_s: float = 0.4  # ...and no faster than this.
 
+    same_spot_m: float = 1.2  # Whoever is seen this near to a body is it, and its alarm is never farther.
+    carried_m: float = 1.3  # A track this far from where its person lies is following someone else.
+    riser_m: float = 0.7  # A track this near to a body that is watched is following it.
+
     level_m: float = 0.35  # Heights this near to the greatest before the descent count as upright.
     standing_m: float = 1.35  # Above a known floor, for someone who was sitting or in bed, or sank slowly...
     down_m: float = 0.8  # ...and is now lower than this.
@@ -52,3 +58,4 @@ class WatchSettings:
 
 
 SETTINGS = WatchSettings()
+SETTINGS_ROW = np.array([astuple(SETTINGS)], [(one.name, "f8") for one in fields(SETTINGS)])  # For kernels.

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mmhar.kernels import kernel
-from mmhar.recognition.features.describer import step_of
+from mmhar.kernels import helper, kernel
 from mmhar.recording import Array, Z
 from mmhar.tracking.columns import HEIGHT, HEIGHT_TRUST, WEIGHT
 
@@ -16,7 +15,7 @@ _POOL_STEPS, _LEAST_POOL = 5.0, 10.0  # Shares are of this many steps' usual poi
 _UPRIGHT_SHARE, _UPRIGHT_STEPS = 0.4, 10  # A pet or a reflection never had this share high for this long.
 _REPEAT_STEPS = 100  # While they stay on the floor and are seen, it is said again this often.
 
-LOW, HIGH, _USUAL_WEIGHT, _UPRIGHT, _WAIT = range(5)
+_LOW, _HIGH, _USUAL_WEIGHT, _UPRIGHT, _WAIT = range(5)
 
 
 class Sinking:
@@ -25,11 +24,10 @@ class Sinking:
     def __init__(self) -> None:
         self._memory = np.zeros(5)
 
-    def advance(
-        self, points: Array, times: Array, serials: Array, serial: int, first: int, stop: int
-    ) -> Array:
-        """The steps from `first` up to `stop` at which the person with this serial is found on the floor."""
-        return _sunk(points, times, serials, serial, first, stop, self._memory)
+    def advance(self, points: Array, edges: Array, serials: Array, serial: int) -> Array:
+        """Of the steps whose points lie between each two `edges`, those that find them on the floor."""
+        sunk = np.empty(len(edges) - 1, np.int64)
+        return sunk[: _sunk(points, edges, serials, serial, self._memory, sunk)]
 
 
 def floor_under(points: Array) -> float | None:
@@ -38,58 +36,47 @@ def floor_under(points: Array) -> float | None:
     return float(np.median(known[:, Z] - known[:, HEIGHT])) if len(known) else None
 
 
-@kernel
-def pool_heights(points: Array, usual_weight: float, shares: Array) -> float:
-    """Move the LOW and HIGH `shares` towards those of a body's points, and give the weight that counted."""
+@helper
+def pool_heights(
+    points: Array, owners: Array, owner: int, usual_weight: float, low_share: float, high_share: float
+) -> tuple[float, float, float]:
+    """The shares of low and high points, moved towards those of an owner's, and the weight that counted."""
     weight = low = high = 0.0
-    for point in points:
-        if point[HEIGHT_TRUST] >= _TRUSTED and point[HEIGHT] > _UNDER_M:
-            weight += point[WEIGHT]
-            low += point[WEIGHT] * (point[HEIGHT] < _SEAT_M)
-            high += point[WEIGHT] * (point[HEIGHT] > _CHAIR_BACK_M)
+    for row in range(len(points)):
+        if owners[row] == owner and points[row, HEIGHT_TRUST] >= _TRUSTED and points[row, HEIGHT] > _UNDER_M:
+            weight += points[row, WEIGHT]
+            low += points[row, WEIGHT] * (points[row, HEIGHT] < _SEAT_M)
+            high += points[row, WEIGHT] * (points[row, HEIGHT] > _CHAIR_BACK_M)
     pool = max(_POOL_STEPS * usual_weight, _LEAST_POOL)
-    shares[LOW] = (pool * shares[LOW] + low) / (pool + weight)
-    shares[HIGH] = (pool * shares[HIGH] + high) / (pool + weight)
-    return weight
+    return (pool * low_share + low) / (pool + weight), (pool * high_share + high) / (pool + weight), weight
 
 
-@kernel
+@helper
 def is_on_floor(low: float, high: float) -> bool:
     """Whether these shares of low and high points are those of someone on the floor."""
     return low > _SHARE > high
 
 
-_step_of = kernel(step_of)
-
-
 @kernel
-def _sunk(
-    points: Array, times: Array, serials: Array, serial: int, first: int, stop: int, memory: Array
-) -> Array:
-    start = len(times)
-    while start and _step_of(times[start - 1]) >= first:
-        start -= 1
-    sunk, count = np.empty(stop - first, np.int64), 0
-    for step in range(first, stop):
-        end = start
-        while end < len(times) and _step_of(times[end]) == step:
-            end += 1
-        weight = 0.0
-        if end > start:
-            weight = pool_heights(
-                points[start:end][serials[start:end] == serial], memory[_USUAL_WEIGHT], memory
-            )
-        start = end
+def _sunk(points: Array, edges: Array, serials: Array, serial: int, memory: Array, sunk: Array) -> int:
+    count = 0
+    for step in range(len(edges) - 1):
+        start, stop = edges[step], edges[step + 1]
+        low, high, weight = pool_heights(
+            points[start:stop],
+            serials[start:stop],
+            serial,
+            memory[_USUAL_WEIGHT],
+            memory[_LOW],
+            memory[_HIGH],
+        )
         if weight > 0:
+            memory[_LOW], memory[_HIGH] = low, high
             memory[_USUAL_WEIGHT] += 0.1 * (weight - memory[_USUAL_WEIGHT])
-            memory[_UPRIGHT] += memory[HIGH] > _UPRIGHT_SHARE
-            memory[_WAIT] = 0 if memory[HIGH] > _UPRIGHT_SHARE else memory[_WAIT] - 1
-            if (
-                memory[_UPRIGHT] >= _UPRIGHT_STEPS
-                and memory[_WAIT] <= 0
-                and is_on_floor(memory[LOW], memory[HIGH])
-            ):
+            memory[_UPRIGHT] += high > _UPRIGHT_SHARE
+            memory[_WAIT] = 0 if high > _UPRIGHT_SHARE else memory[_WAIT] - 1
+            if memory[_UPRIGHT] >= _UPRIGHT_STEPS and memory[_WAIT] <= 0 and is_on_floor(low, high):
                 memory[_WAIT] = _REPEAT_STEPS
                 sunk[count] = step
                 count += 1
-    return sunk[:count]
+    return count
