@@ -31,6 +31,11 @@ def walking(start, velocity, end_s=np.inf):
     return lambda time: (*(np.array(start) + time * np.array(velocity)), 1.0) if time < end_s else None
 
 
+def pacing(start, end, speed=1.0):
+    start, way = np.array(start), np.subtract(end, start)
+    return lambda time: (*(start + (1 - abs(time * speed / np.linalg.norm(way) % 2 - 1)) * way), 1.0)
+
+
 def doing(label, x=0.0, y=2.5):
     rise = {"up": 0.9, "down": -0.9, "stay": 0.0}[label]
     return lambda time: (x, y, 1.0 + rise * (np.clip(time - 1, 0, 1) - 0.5))

@@ -65,4 +65,4 @@ def test_same_people_and_activities(tmp_path, scene, expected, name):
     assert len(expected.people) > 1
     assert [person.activity for person in found.people] == [person.activity for person in expected.people]
     for person, original in zip(found.people, expected.people, strict=True):
-        assert person.x == pytest.approx(original.x, abs=0.25)
+        assert (person.x, person.y) == pytest.approx((original.x, original.y), abs=0.1)

@@ -21,7 +21,7 @@ _FAR_M = (5.3, 6.5)  # Between these ranges, radars for rooms lose sight of peop
 _SPLIT_M, _SPLIT_S = 1.2, 3.0
 _MOST_DOUBT = 3.0
 _PASSING_MPS = 0.7
-_HANDOVER_S = 1.0
+_HANDOVER_S, _SETTLED_S = 1.0, (3.0, 8.0)
 _LONGEST_SEARCH_S = 3.0
 _VISIBILITY_MEMORY_S = 120.0
 
@@ -39,7 +39,9 @@ def heed(track: Any, verdict: float, scene: Any, settings: Any) -> None:
     verdict = min(max(verdict, -_SUREST), _SUREST)
     if track.strayed_m < ROOTED_M:
         verdict -= track.seen_s / settings.rooted_s
-    memory_s = settings.judging_s + settings.judging_growth * track.seen_s * (1.0 if track.person else 0.25)
+    memory_s = settings.judging_s + settings.judging_growth * track.support_s * (
+        1.0 if track.person else 0.25
+    )
     gain = 1 - math.exp(-track.unjudged_s / min(memory_s, settings.longest_judging_s))
     track.log_odds += gain * (verdict - track.log_odds)
     track.verdict, track.unjudged_s, track.judged = verdict, 0.0, scene.time
@@ -69,8 +71,11 @@ def _departure(track: Any, is_split: bool, plan: Array, scene: Any, settings: An
 @helper
 def _doubt(track: Any, scene: Any, settings: Any) -> float:
     """The odds that a track which falls silent was never a person: what is not one does so readily."""
-    needed = settings.doubt_at + settings.brief_doubt * math.exp(-track.seen_s / settings.glimpse_s)
-    needed -= settings.solo_credit * cues.dominance(track) * min(3 * track.most_strength / scene.density, 1.0)
+    glimpsed = math.exp(-min(track.seen_s, track.seen - track.born) / settings.glimpse_s)
+    solo = cues.dominance(track) * min(3 * track.most_strength / scene.density, 1.0)
+    needed = (
+        settings.doubt_at + settings.brief_doubt * glimpsed - settings.solo_credit * solo * (1 - glimpsed**3)
+    )
     return min(math.exp(settings.doubt_power * (needed - track.log_odds)), _MOST_DOUBT)
 
 
@@ -192,6 +197,7 @@ def _stretch(person: Any, track: Any, scene: Any, settings: Any) -> float:
     unseen_s = min(person.absence, _LONGEST_SEARCH_S)
     reach = settings.reach_m + moving * (settings.mover_reach_m + settings.reach_mps * unseen_s)
     reach += settings.handover_m * math.exp(-max(track.born - person.seen, 0.0) / _HANDOVER_S)
+    reach += settings.settled_reach_m * _ramp(person.absence, *_SETTLED_S)
     # Whoever walked up to someone who was lying there is not them.
     way = math.sqrt((person.x - track.born_x) ** 2 + (person.y - track.born_y) ** 2)
     return min(way, kalman.apart_m(person, track) + track.strayed_m * (1 - moving)) / (

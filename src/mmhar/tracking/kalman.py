@@ -30,7 +30,7 @@ def start(track: Any, x: float, y: float, z: float, doppler: float, scene: Any, 
     track.doppler, track.vx, track.vy = doppler, 0.0, 0.0
     track.came_m = track.walked_m = track.dropped_m = track.strayed_m = 0.0
     track.silence = track.absence = track.paused_s = track.strength = track.hit.mass = 0.0
-    track.most_strength = 0.0
+    track.most_strength = track.support_s = 0.0
     aim(track, scene, settings)
 
 
@@ -135,6 +135,7 @@ def update(track: Any, gap: float, scene: Any, settings: Any) -> None:
     _trail(track, support_s, scene)
     track.hits += 1
     track.seen_s += scene.period
+    track.support_s += support_s
     track.unjudged_s += support_s
     track.absence *= math.exp(-support_s / _WAKING_S)
     track.paused_s *= math.exp(-support_s / _WAKING_S)

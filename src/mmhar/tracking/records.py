@@ -38,7 +38,7 @@ TRACK = np.dtype(
         *_floats("verdict"),  # The judge's latest.
         *_floats("born", "seen", "judged"),  # Times.
         *_floats("seen_s"),  # Seconds of frames with points.
-        *_floats("unjudged_s"),  # Support since the last verdict.
+        *_floats("support_s", "unjudged_s"),  # The same by their support: in all, and since the last verdict.
         *_floats("silence"),  # Seconds of capture since the last points.
         *_floats("absence"),  # The same, but a few stray points only shorten it.
         *_floats("paused_s"),  # Seconds in which they may have moved while capture paused.

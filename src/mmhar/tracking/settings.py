@@ -73,7 +73,7 @@ class Settings:
     resume_at: float = _fitted(0.0, -1.5, 1.5)  # Enough to be taken for someone who was lost nearby.
     end_at: float = _fitted(-1.5, -3.0, -0.3)
     judging_s: float = _fitted(0.08, 0.02, 0.4)  # Seconds of sightings over which verdicts are averaged,
-    judging_growth: float = _fitted(0.2, 0.03, 0.6)  # plus this share of a person's life,
+    judging_growth: float = _fitted(0.25, 0.05, 0.9)  # plus this share of all a person's support,
     longest_judging_s: float = _fitted(2.0, 0.5, 6.0)  # up to this.
     rooted_s: float = 200.0  # Each such time seen, without ever leaving one spot, costs 1 in log odds.
     merge_gate: float = _fitted(1.4, 0.9, 2.0)  # Tracks this near are on one body...
@@ -99,6 +99,7 @@ class Settings:
     lost_share: float = _fitted(0.3, 0.1, 0.8)  # With less of a new track's strength, a person is lost.
     reach_m: float = _fitted(0.8, 0.4, 1.2)  # A track that starts this near someone lost is them;
     handover_m: float = _fitted(0.7, 0.1, 1.5)  # farther, if it started just as they faded,
+    settled_reach_m: float = _fitted(0.5, 0.3, 0.9)  # or after a long silence, as their feet may show first,
     mover_reach_m: float = _fitted(1.0, 0.2, 3.0)  # or if they were on the move,
     reach_mps: float = _fitted(1.2, 0.4, 2.5)  # and farther still as time passes.
 

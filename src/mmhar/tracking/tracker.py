@@ -51,13 +51,13 @@ class Tracker:
 
     def push(self, piece: Recording, times: Array) -> Tracked:
         """Follow people through `piece`, whose frames come at `times`: seconds from the very first."""
-        if piece.mount != self._mount and len(piece.points):
+        if piece.mount != self._mount and piece.frame_count:
             self._hang(piece.mount)
         return self.follow(screen(piece, times, self._ahead))
 
     def follow(self, piece: Screened, cases: Array | None = None) -> Tracked:
         """`push`, for a piece that is screened already. `cases` is filled with what the judge saw."""
-        if piece.mount != self._mount and len(piece.points):
+        if piece.mount != self._mount and len(piece.times):
             self._hang(piece.mount)
         serials, people = np.empty(len(piece.points), np.int64), np.empty(len(piece.points), np.int64)
         # Each track enters and ends at most once.

@@ -13,16 +13,21 @@ from mmhar.tracking.settings import RANGES, Settings
 
 _REACH = 0.45  # A search goes at most this share of each range from its start.
 _BEST_SHARE = 0.1
+_SHARE_OF_SEVERAL = 2  # Most rooms hold one person, which alone would reward never finding a second.
 
 
 def search_settings(
     scenes: Sequence[KnownScene], start: Settings, weights: Array, trials: int, seed: int = 0
 ) -> Settings:
-    """The mean of the best trials, since the very best is partly lucky. Every group of scenes weighs alike."""
+    """The mean of the best trials, since the very best is partly lucky."""
+
+    several = {scene.group for scene in scenes if scene.counts.max() > 1}
 
     def objective(trial: optuna.Trial) -> float:
         settings = _moved(start, {name: trial.suggest_float(name, -_REACH, _REACH) for name in RANGES})
-        return float(np.mean(list(score_groups(scenes, settings, weights).values())))
+        scores = score_groups(scenes, settings, weights)
+        shares = [_SHARE_OF_SEVERAL if group in several else 1 for group in scores]
+        return float(np.average(np.mean(list(scores.values()), axis=1), weights=shares))
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.CmaEsSampler(seed=seed))
