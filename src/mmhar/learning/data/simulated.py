@@ -39,7 +39,14 @@ _EPISODES_PER_ROOM = 10
 _LIFE_S = 60.0
 # Sinking to the floor is left out: it is no fall, but nothing is gained by telling it from a slow one.
 _MOVES = tuple(name for name in MOVES if not name.startswith("sink"))
-_CLIP_ACTIVITIES = (*ACTIONS, *ACTIONS, "fall", "pick_up", "get_up", *POSTURES, *[OTHER] * 5)
+_CLIP_ACTIVITIES = (
+    *ACTIONS,
+    *["sit_down", "stand_up", "pick_up"] * 2,
+    "fall",
+    "get_up",
+    *POSTURES,
+    *[OTHER] * 5,
+)
 _LEAST_SHARE = 0.6
 _STEEPEST_UNSTATED_DEG = 30  # Under a steeper tilt, the sensor's own z is not up.
 _FEWEST_POINTS = 12
@@ -67,7 +74,7 @@ def scene_examples(scene: Scene, one_action: bool) -> Iterator[Example]:
 
 
 def simulated_examples(rooms: int, seed: int, motions: Motions | None = None) -> list[Example]:
-    """For each room, on radars of every kind: a stretch of daily life, single episodes and a group."""
+    """For each room, on radars of every kind: a stretch of daily life, single episodes and groups."""
     seeds = np.random.SeedSequence(seed).spawn(rooms)
     return [one for examples in each(partial(_room, motions=motions), seeds, "threads") for one in examples]
 
@@ -81,7 +88,7 @@ def upright_radar(rng: Generator, mount: str | None = None, frame: str | None = 
 def _room(seed: np.random.SeedSequence, motions: Motions | None) -> list[Example]:
     rng = np.random.default_rng(seed)
     people = int(rng.choice([1, 1, 1, 2]))
-    if rng.random() < 0.3:
+    if rng.random() < 0.45:
         life = simulate_routine(_LIFE_S, rng, random_radar(rng), people)
     else:
         life = simulate_home(_LIFE_S, rng, upright_radar(rng), people, _MOVES, motions=motions)
@@ -89,9 +96,11 @@ def _room(seed: np.random.SeedSequence, motions: Motions | None) -> list[Example
     chances = np.array(list(_EPISODES.values())) / sum(_EPISODES.values())
     for name in rng.choice(list(_EPISODES), _EPISODES_PER_ROOM, p=chances):
         examples += _episode_examples(str(name), rng, motions)
-    activities = [str(activity) for activity in rng.choice(_CLIP_ACTIVITIES, rng.choice([1, 1, 2, 3, 4]))]
-    clip = simulate_clip(activities, rng, random_radar(rng), rng.uniform(5, 8), rng.uniform(0.8, 1.8))
-    return examples + list(scene_examples(clip, one_action=True))
+    for people in (1, rng.integers(2, 5), rng.integers(2, 5)):
+        activities = [str(activity) for activity in rng.choice(_CLIP_ACTIVITIES, people)]
+        clip = simulate_clip(activities, rng, random_radar(rng), rng.uniform(5, 7), rng.uniform(0.8, 1.8))
+        examples += scene_examples(clip, one_action=True)
+    return examples
 
 
 def _episode_examples(name: str, rng: Generator, motions: Motions | None) -> Iterator[Example]:

@@ -25,7 +25,7 @@ from mmhar.synthesis.composing.pools import load_pools
 class RealSet:
     """How much one room's recordings count in training."""
 
-    share: float  # Of all that is drawn; half goes to the recordings as they are, and half to degraded ones.
+    share: float  # Its weight among all that is drawn; half goes to the recordings as they are, and half to degraded ones.
     copies: float  # How many times over its recordings are degraded.
     unlabelled: float = 0.05  # The part of its share for tracks that are only known not to fall.
 
@@ -48,9 +48,9 @@ SETS = (*_ROOMS, _MOTION)
 # No model learns from these, so that they can test it.
 UNSEEN_ACTORS = ("hdm05_dg", "hdm05_tr", "utkinect_s08", "utkinect_s09", "utkinect_s10")
 FALL_THRESHOLD = 0.7
-_COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE = 0.08, 0.48, 0.02
-_UPDATES = 9000
-_UPDATES_PER_ROOM = 15
+_COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE = 0.08, 0.66, 0.02
+_UPDATES = 12_000
+_UPDATES_PER_ROOM = 20
 
 
 def recipe(updates: int | None = None, seed: int = 0, device: str = "auto") -> Recipe:
@@ -109,7 +109,7 @@ def simulation(motion: Path | None, rooms: int, seed: int) -> list[Example]:
     clips = [one for one in examples if one.labels]
     lives = [one for one in examples if one.segments and not one.labels and one.focus_s is None]
     ghosts = [one for one in examples if not one.segments]
-    parts = (episodes, 0.6), (clips, 0.15), (lives, 0.22), (ghosts, 0.03)
+    parts = (episodes, 0.48), (clips, 0.27), (lives, 0.23), (ghosts, 0.02)
     return [one for own, part in parts for one in balanced(own, part * _SIMULATED_SHARE)]
 
 
