@@ -1,17 +1,30 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
-from blobs import blob_scene, staying, walking
+from blobs import blob_scene, pacing, staying, walking
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mmhar import Recording, read
 from mmhar.formats.dataset import load_dataset
+from mmhar.synthesis import simulate_home, varied_radar
+from mmhar.tracking.columns import WEIGHT
+from mmhar.tracking.records import ENTERED
 from mmhar.tracking.traces import actor_points, trace_people
 from mmhar.tracking.tracker import Tracker
 
 
 def stays(recording):
     return [(trace.start_s, trace.end_s) for trace in trace_people(recording)]
+
+
+def head_counts(recording):
+    times = recording.times - recording.times[0]
+    changes = Tracker().push(recording, times).changes
+    steps = np.where(changes["kind"] == ENTERED, 1, -1)
+    return np.bincount(times.searchsorted(changes["time"]), steps, len(times)).cumsum()
 
 
 @pytest.mark.parametrize("rate_hz", [4, 10, 30])
@@ -80,10 +93,7 @@ def test_people_are_found_without_doppler():
 
 def test_a_crowd_past_the_limit_does_no_harm():
     crowd = [staying(x, y) for x in np.arange(-5, 6, 2) for y in np.arange(1, 11, 2)]
-    scene = blob_scene(crowd, 4)
-    tracker = Tracker()
-    tracker.push(scene, scene.times)
-    assert len(tracker.remaining()) == 16
+    assert len(stays(blob_scene(crowd, 4))) == 16
 
 
 def test_eight_in_two_rows_are_eight():
@@ -109,6 +119,60 @@ def test_a_brief_faint_fall_is_a_person():
     assert len(stays(Recording.concatenate([bright, faint]))) == 2
 
 
-def test_an_exerciser_beside_a_wall_is_one_person(real_data):
-    rehab = load_dataset(real_data("rehab"))
-    assert len(stays(read(rehab.root / "subject4/radar_data7.mat", rehab.options))) == 1
+@pytest.mark.parametrize("rate_hz", [10, 20])
+def test_a_runner_who_turns_about_is_one_person(rate_hz):
+    assert len(stays(blob_scene([pacing((-1, 1.5), (1, 6), speed=3)], 20, rate_hz))) == 1
+
+
+def test_a_faller_stays_on_one_track_at_few_frames_and_without_doppler():
+    scene = blob_scene([lambda time: (0, 2, 1.2) if time < 2.5 else (0.9, 2, 0.2)], 7, 3.8, points=6)
+    (trace,) = trace_people(scene.without_doppler())
+    assert len(trace.points) > 0.9 * len(scene.points)
+    assert trace.points[trace.times < 2, WEIGHT].mean() > 0.8
+
+
+def test_furniture_that_leaks_past_zero_doppler_hides_no_walker():
+    things = np.random.default_rng(0).uniform((-2, 1, 0), (2, 5, 2), (25, 3))
+    furniture = np.column_stack([np.repeat(things, 3, axis=0), np.tile([-0.122, 0, 0.122], 25)])
+    walker = blob_scene([walking((-1.5, 2), (1, 0.3))], 3, rate_hz=10)
+    frames = [np.vstack([furniture, own[:, :4]]) for own in np.split(walker.points, 30)]
+    (trace,) = trace_people(Recording.from_frames(frames, walker.times))
+    is_walkers = trace.rows % 95 >= 75
+    assert is_walkers.sum() > 0.95 * len(walker.points)
+    assert trace.points[~is_walkers, WEIGHT].max() < 0.05
+
+
+def test_a_fan_becomes_background_and_the_sitter_beside_it_does_not():
+    def sitter(time):
+        return -1, max(5 - time, 2), 1.0
+
+    scene = blob_scene([sitter, staying(1, 3)], 900, rate_hz=10, points=8)
+    is_fans = np.arange(len(scene.points)) % 16 >= 8
+    scene.points[is_fans, 3] = np.random.default_rng(0).uniform(-2, 2, is_fans.sum())
+    assert np.mean(head_counts(scene) == 1) > 0.99
+    weights = Tracker().push(scene, scene.times).points[-1600:, WEIGHT].reshape(-1, 2, 8)
+    assert np.median(weights[:, 0]) > 0.9
+    assert np.median(weights[:, 1]) < 0.2
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 99), st.lists(st.floats(0, 1), max_size=30))
+def test_any_division_gives_the_same_tracks_and_room(seed, shares):
+    rng = np.random.default_rng(seed)
+    scene = simulate_home(15, rng, varied_radar(rng), people=2).recording
+    cuts = [0, *sorted(round(share * scene.frame_count) for share in shares), scene.frame_count]
+    whole, divided = Tracker(), Tracker()
+    expected = whole.push(scene, scene.times)
+    parts = [divided.push(scene.frames(a, b), scene.times[a:b]) for a, b in pairwise(cuts)]
+    for name in ("points", "serials", "people", "changes"):
+        assert np.array_equal(
+            np.concatenate([getattr(part, name) for part in parts]), getattr(expected, name)
+        )
+    assert divided.snapshot() == whole.snapshot()
+
+
+def test_every_exerciser_beside_a_wall_is_one_person(real_data):
+    files = load_dataset(real_data("rehab")).files()
+    counts = {path: head_counts(read(path, options)) for path, options in files.items()}
+    assert np.mean(np.concatenate(list(counts.values())) == 1) > 0.98
+    assert counts[real_data("rehab") / "subject4/radar_data7.mat"].max() == 1

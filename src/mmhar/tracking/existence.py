@@ -137,7 +137,8 @@ def _is_split(tracks: Array, slot: int, live: Array, scene: Any) -> bool:
 
 @helper
 def _is_lost(person: Any, track: Any, settings: Any) -> bool:
-    return person.strength < settings.lost_share * track.strength or person.verdict < settings.end_at / 2
+    faded = person.strength < settings.lost_share * track.strength * person.haste**2
+    return faded or person.verdict < settings.end_at / 2
 
 
 @helper
@@ -195,7 +196,9 @@ def _stretch(person: Any, track: Any, scene: Any, settings: Any) -> float:
     """The way from a silent person to a new track, as a share of how far they can have gone unseen."""
     moving = max(person.departure, _ramp(person.came_m, 0.3, 1.5 * STRIDE_M) * (person.dropped_m < FALL_M))
     unseen_s = min(person.absence, _LONGEST_SEARCH_S)
-    reach = settings.reach_m + moving * (settings.mover_reach_m + settings.reach_mps * unseen_s)
+    reach = settings.reach_m + moving * person.haste * (
+        settings.mover_reach_m + settings.reach_mps * unseen_s
+    )
     reach += settings.handover_m * math.exp(-max(track.born - person.seen, 0.0) / _HANDOVER_S)
     reach += settings.settled_reach_m * _ramp(person.absence, *_SETTLED_S)
     # Whoever walked up to someone who was lying there is not them.

@@ -12,6 +12,7 @@ WALKING_MPS = 0.33
 FALL_M = 0.35  # How far below their trail a fall brings someone.
 
 _START_VARIANCE, _STILL_VARIANCE, _SPEED_VARIANCE = 0.1, 0.02, 2.0  # m^2, m^2 and (m/s)^2
+_FASTEST_MPS = 5.0
 _HALT_S, _HALT_FADE_S = 0.1, 0.15
 _WANDER_S = 10.0  # After a longer pause in capture, even someone who was still may turn up anywhere.
 _SILENT_SHARE = 0.03  # Of the scene's density.
@@ -27,7 +28,7 @@ def start(track: Any, x: float, y: float, z: float, doppler: float, scene: Any, 
     track.y = track.from_y = track.trail_y = track.born_y = y
     track.z = track.top_z = track.trail_z = track.born_z = z
     track.p_pp, track.p_pv, track.p_vv = _START_VARIANCE, 0.0, 0.5 + 0.25 * min(doppler**2, 4.0)
-    track.doppler, track.vx, track.vy = doppler, 0.0, 0.0
+    track.doppler, track.vx, track.vy, track.haste = doppler, 0.0, 0.0, 1.0
     track.came_m = track.walked_m = track.dropped_m = track.strayed_m = 0.0
     track.silence = track.absence = track.paused_s = track.strength = track.hit.mass = 0.0
     track.most_strength = track.support_s = 0.0
@@ -42,6 +43,7 @@ def take_over(person: Any, track: Any) -> None:
     person.vx, person.vy, person.doppler = track.vx, track.vy, track.doppler
     person.p_pp, person.p_pv, person.p_vv = track.p_pp, track.p_pv, track.p_vv
     person.strength, person.seen, person.hit.mass = track.strength, track.seen, track.hit.mass
+    person.haste = max(person.haste, track.haste)
     person.silence = person.absence = person.paused_s = 0.0
 
 
@@ -61,9 +63,10 @@ def predict(track: Any, gap: float, scene: Any, settings: Any) -> None:
     if track.hit.mass == 0:  # Coasting says nothing about their pace.
         track.trail_x += track.vx * dt
         track.trail_y += track.vy * dt
+    agility = track.haste**3
     noise = settings.acceleration + settings.turning * min(track.came_m, 2.0) ** 2
-    track.p_pp = min(track.p_pp + 2 * dt * track.p_pv + dt * dt * track.p_vv, _START_VARIANCE)
-    track.p_vv = min(track.p_vv + noise * dt, _SPEED_VARIANCE)
+    track.p_pp = min(track.p_pp + 2 * dt * track.p_pv + dt * dt * track.p_vv, _START_VARIANCE * agility)
+    track.p_vv = min(track.p_vv + noise * agility * dt, _SPEED_VARIANCE * agility)
     track.p_pv += dt * track.p_vv
     # Radars lose what stops moving: silence mostly means a halt.
     if track.silence > scene.period + (settings.coast_s if walking else _HALT_S):
@@ -117,7 +120,7 @@ def update(track: Any, gap: float, scene: Any, settings: Any) -> None:
     x, y = hit.x / hit.pull, hit.y / hit.pull
     noise = settings.centre_noise + (settings.point_noise + settings.fading_noise * track.strength) / hit.mass
     if track.person:
-        noise += settings.jump_noise * squared_distance(track, x, y)
+        noise += settings.jump_noise * squared_distance(track, x, y) / track.haste**2
     position_gain, velocity_gain = track.p_pp / (track.p_pp + noise), track.p_pv / (track.p_pp + noise)
     dx, dy = x - track.x, y - track.y
     track.x += position_gain * dx
@@ -133,6 +136,9 @@ def update(track: Any, gap: float, scene: Any, settings: Any) -> None:
     if scene.has_doppler:
         _heed_doppler(track, min(support_s * settings.doppler_pull_hz, 1.0), scene)
     _trail(track, support_s, scene)
+    # Only a long way covered counts as speed, since a fall is as quick.
+    speed = min(math.sqrt(track.vx**2 + track.vy**2), 1.5 * track.came_m, _FASTEST_MPS)
+    track.haste = max(speed / settings.brisk_mps, track.haste * (1 - scene.period / _SETTLING_S), 1.0)
     track.hits += 1
     track.seen_s += scene.period
     track.support_s += support_s

@@ -49,6 +49,7 @@ TRACK = np.dtype(
         *_floats("trail_x", "trail_y", "trail_z"),  # The position, lagging a little behind.
         *_floats("from_x", "from_y", "came_m"),  # Lagging far behind; how far that is.
         *_floats("walked_m"),  # The most of that lately.
+        *_floats("haste"),  # Their top speed lately, as a multiple of a brisk walk's; at least 1.
         *_floats("top_z"),  # Their height lately; it sinks slowly, so that going down shows.
         *_floats("dropped_m"),  # Their quickest descent since they last walked.
         *_floats("departure"),  # The chance that they walked off, if the last points stay the last.

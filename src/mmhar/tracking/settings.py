@@ -59,6 +59,7 @@ class Settings:
     # The Kalman filter.
     acceleration: float = _fitted(0.5, 0.15, 2.0)  # Process noise, m^2/s^3,
     turning: float = _fitted(2.5, 0.5, 10.0)  # and more for each squared metre lately covered.
+    brisk_mps: float = _fitted(1.6, 1.2, 2.2)  # Anyone faster can swerve, and go unseen, that much farther.
     centre_noise: float = _fitted(0.003, 0.001, 0.02)  # m^2, however many points there are.
     point_noise: float = _fitted(0.028, 0.01, 0.1)  # m^2, for one point.
     fading_noise: float = _fitted(0.008, 0.001, 0.03)  # m^2, for a frame with fewer points than usual.

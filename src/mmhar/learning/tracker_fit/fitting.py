@@ -1,4 +1,4 @@
-"""A whole fit: the judge and the settings in turn, since each decides what the other gets to see."""
+"""A whole fit: the judge, on the tracks that the last one gave, and then the settings that suit it."""
 
 from collections.abc import Sequence
 
@@ -33,9 +33,8 @@ def fit_tracker(
     settings, weights = start or (Settings(), NO_OPINION)
     if start is None:
         weights = train_judge(taught(_FIRST_SHARE), updates // 10, seed)
-        weights = train_judge(taught(1.0), updates // 2, seed)
+    weights = train_judge(taught(1.0), updates, seed)
     if trials:
-        settings = search_settings(
-            [*for_scoring(rooms, rng), *simulations[:scored]], settings, weights, trials, seed
-        )
-    return settings, train_judge(taught(1.0), updates, seed)
+        scenes = [*for_scoring(rooms, rng), *simulations[:scored]]
+        settings = search_settings(scenes, settings, weights, trials, seed)
+    return settings, weights

@@ -15,6 +15,7 @@ from mmhar.tracking.tracker import Tracker
 ENOUGH_WALKING_S = 10.0
 _LEAST_SPREAD_M = 0.3  # The standard deviation of walkers' distance ahead.
 _ROUNDS = 3
+_LOOKED_DOWN_ON_M = 0.2  # Seen from straight above, a body's points are this much higher than from the side.
 _CEILING_DEG, _UPWARD_DEG = 65.0, -8.0
 _LOWEST_M = 0.4
 _TILT_SLACK_DEG, _HEIGHT_SLACK_M = 6.0, 0.45
@@ -75,6 +76,11 @@ def _levelled(mount: Mount, walkers: Walkers, roughly: bool) -> Mount:
     above_m = (mount.height_m - walkers.up) * math.cos(angle) + walkers.ahead * math.sin(angle)
     if roughly and math.degrees(angle) < -_CEILING_DEG:  # Nobody hangs a sensor under people's feet.
         angle, above_m = angle + math.pi, -above_m
+    if not roughly:
+        slant_m = math.hypot(above_m, walkers.ahead) + 1e-9
+        lean = _LOOKED_DOWN_ON_M * above_m * walkers.ahead / slant_m**3
+        angle += lean
+        above_m += lean * walkers.ahead + _LOOKED_DOWN_ON_M * (above_m / slant_m - 0.5)
     return Mount(above_m + WALKER_HEIGHT_M, min(mount.tilt_deg + math.degrees(angle), 90.0))
 
 
