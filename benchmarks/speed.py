@@ -135,22 +135,22 @@ def push():
 
 
 def clustering():
-    paths = sorted((DATA / "daily/radar1/walk").glob("*/*.csv"))[:12]
+    """Walkers' points, cut into frames. They are too many for the processor to learn their branches."""
+    paths = sorted((DATA / "daily/radar1/walk").glob("*/*.csv"))
     points = np.concatenate([mmhar.read(path).points[:, :3] for path in paths]).astype(np.float64)
     for size, target in ((25, 50), (150, 15), (1000, 8), (10_000, None)):
-        count = min(300, len(points) // size, 40_000 // size)
+        count = min(len(points), 100_000) // size
         offsets = np.arange(count + 1) * size
         frames = np.split(points[: offsets[-1]], count)
-        others = peers(frames)
-        assert all(map(np.array_equal, map(mmhar.dbscan, frames), others["scikit-learn"]()))
-        first_times = dict(zip(others, least_times(list(others.values()), 1), strict=True))
-        peer = min(first_times, key=first_times.get)
+        few = peers(frames[: count // 40 + 1])
+        assert all(map(np.array_equal, map(mmhar.dbscan, frames), few["scikit-learn"]()))
+        peer = list(few)[least_times(list(few.values()), 1).argmin()]
         works = (
             lambda o=offsets: mmhar.dbscan(points[: o[-1]], offsets=o),
             lambda f=frames: list(map(mmhar.dbscan, f)),
-            others[peer],
+            peers(frames)[peer],
         )
-        together, apart, theirs = least_times(works, 10) / count
+        together, apart, theirs = least_times(works, 5) / count
         report(f"DBSCAN, {size} points, frames together, against {peer}", together, theirs, target, "us")
         report(f"DBSCAN, {size} points, a call a frame", apart, theirs, None, "us")
 

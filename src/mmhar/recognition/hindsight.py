@@ -16,6 +16,7 @@ from mmhar.results import OTHER, POSTURES
 
 NO_EVIDENCE = -2  # In place of the label of a posture that is only a guess.
 
+_WINDOW = np.ones(SMOOTHING_STEPS)
 _MEMORY_STEPS = 45
 _OVER_LOGIT = -1.0  # Below this, the last fall is over and another may be raised.
 _ONSET_SHARE = 0.3  # A fall began where its label first had this much of its highest probability.
@@ -46,9 +47,9 @@ class Hindsight:
         """
         logits = np.concatenate([self._logits, fallen_logits])
         self._logits = logits[len(steps) :]
-        means = sum(logits[lag : lag + len(steps)] for lag in range(SMOOTHING_STEPS)) / SMOOTHING_STEPS
+        means = np.correlate(logits, _WINDOW) / SMOOTHING_STEPS
         self._chances = self._chances[-_MEMORY_STEPS:] + steps[:, 2 + self._fall].tolist()
-        self._judge_falls(steps, np.asarray(means).tolist(), len(steps) - 1 if ends else -1)
+        self._judge_falls(steps, means.tolist(), len(steps) - 1 if ends else -1)
         if self._clear_steps < _CLEAR_STEPS:
             self._doubt_postures(steps)
         self._step += len(steps)

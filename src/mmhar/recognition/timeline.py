@@ -64,7 +64,7 @@ class Timeline:
         if self._settings.scene:
             return _NO_STEPS
         settled = self._decoder.push(scores, seen)
-        if self._hindsight and len(scores):
+        if self._hindsight and len(settled):
             self._fallen_logit = float(scores[-1, -2])
             self._hindsight.revise(settled, scores[len(scores) - len(settled) :, -2])
         return settled

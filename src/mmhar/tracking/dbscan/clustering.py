@@ -1,8 +1,11 @@
 """Exact DBSCAN, with the same labels as scikit-learn's."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.core.cgutils import true_bit
+from numba.extending import intrinsic
 from numpy import uintp
 from numpy.typing import ArrayLike
 
@@ -18,6 +21,7 @@ _GRID_FROM = 500  # Points in a frame from which sorting them into cells pays.
 # Offsets for a frame alone. Making real ones would take as long as clustering a small frame.
 _ONE_FRAME = np.zeros(0, np.int64)
 _NOT_FINITE = -1
+_WORD, _VECTOR = 64, 16  # Points are compared so many at a time: at most, and at least.
 
 
 def dbscan(
@@ -93,13 +97,12 @@ def _flood_frames(
         finite &= abs(values[index]) < math.inf
     if not finite:
         return _NOT_FINITE
-    room = min(limit, len(points)) + 1
-    waiting, cores = np.empty(room, np.int64), np.empty((4, room))
+    columns = np.zeros((4, min(limit, len(points)) + _VECTOR))
     left_out = 0
     for frame in range(len(offsets) - 1 if len(offsets) else 1):
         start, stop = (offsets[frame], offsets[frame + 1]) if len(offsets) else (0, len(points))
         if stop - start < limit:
-            _flood(points, start, stop, eps * eps, min_points, waiting, cores, labels)
+            _flood(points, start, stop, eps * eps, min_points, columns, labels)
         else:
             left_out += 1
     return left_out
@@ -107,50 +110,70 @@ def _flood_frames(
 
 @helper
 def _flood(
-    points: Array,
-    start: int,
-    stop: int,
-    reach: float,
-    min_points: int,
-    waiting: Array,
-    cores: Array,
-    labels: Array,
+    points: Array, start: int, stop: int, reach: float, min_points: int, columns: Array, labels: Array
 ) -> None:
-    """Grow each cluster a ring at a time. `cores` is room for its core points."""
-    count, xs, ys, zs, indices = stop - start, cores[0], cores[1], cores[2], cores[3]
-    for index in range(count):
-        waiting[index], labels[start + index] = start + index, NOISE
-    cluster = 0
+    """Grow each cluster from its first core point.
+
+    `columns` is room for x, y, z and the row of each point. Those still `waiting` for a cluster stand first,
+    and each that is found is swapped to just behind them, where it queues to have its own neighbours sought.
+    """
+    xs, ys, zs, rows = columns[0], columns[1], columns[2], columns[3]
+    for row in range(uintp(start), uintp(stop)):
+        place = row - uintp(start)
+        xs[place], ys[place], zs[place], rows[place] = points[row, 0], points[row, 1], points[row, 2], row
+        labels[row] = NOISE
+    waiting, cluster = stop - start, 0
     for seed in range(start, stop):
-        if not count:
-            break
-        if labels[seed] != NOISE or not _is_core(points, seed, start, stop, reach, min_points):
+        if labels[uintp(seed)] != NOISE or not _is_core(points, seed, start, stop, reach, min_points):
             continue
-        xs[0], ys[0], zs[0], indices[0] = points[seed, 0], points[seed, 1], points[seed, 2], seed
-        ring_start, found = 0, 1
-        while ring_start < found and count:
-            ring_stop, kept = found, 0
-            for index in range(count):
-                point = uintp(waiting[index])
-                x, y, z = points[point, 0], points[point, 1], points[point, 2]
-                near = False
-                # Unsigned indices need no wrapping, so that this scan vectorises.
-                for core in range(uintp(ring_start), uintp(ring_stop)):
-                    near |= (xs[core] - x) ** 2 + (ys[core] - y) ** 2 + (zs[core] - z) ** 2 <= reach
-                if near and points.shape[1] > 3:
-                    near = False
-                    for core in range(ring_start, ring_stop):
-                        near |= _near(points, point, int(indices[core]), reach)
-                # Written both ways and counted one way, since a branch here cannot be predicted.
-                waiting[uintp(kept)], labels[point] = point, cluster if near else NOISE
-                kept += not near
-                place = uintp(found)
-                xs[place], ys[place], zs[place], indices[place] = x, y, z, point
-                if min_points > 1 and near:
-                    near = _is_core(points, point, start, stop, reach, min_points)
-                found += near & (point != seed)
-            ring_start, count = ring_stop, kept
+        core, queue = seed, waiting
+        while waiting:
+            x, y, z = points[uintp(core), 0], points[uintp(core), 1], points[uintp(core), 2]
+            end = waiting if core == seed or _is_core(points, core, start, stop, reach, min_points) else 0
+            while end:
+                first = (end - 1) & -_WORD
+                near = _near_bits(xs, ys, zs, first, end - first, x, y, z, reach)
+                while near:  # From the last, so that no swap moves a point that has yet to be looked at.
+                    bit = _highest_bit(near)
+                    near ^= uintp(1) << bit
+                    place = uintp(first) + bit
+                    row = int(rows[place])
+                    if points.shape[1] == 3 or _near(points, row, core, reach):
+                        waiting -= 1
+                        last = uintp(waiting)
+                        xs[place], ys[place], zs[place] = xs[last], ys[last], zs[last]
+                        rows[place], rows[last], labels[uintp(row)] = rows[last], row, cluster
+                end = first
+            queue -= 1
+            queue -= queue >= waiting and rows[uintp(queue)] == seed
+            if queue < waiting:
+                break
+            core = int(rows[uintp(queue)])
         cluster += 1
+
+
+@helper(forceinline=True)
+def _near_bits(
+    xs: Array, ys: Array, zs: Array, first: int, count: int, x: float, y: float, z: float, reach: float
+) -> Any:
+    """A bit for each of `count` points that is within reach in x, y and z."""
+    bits = uintp(0)
+    # Unsigned indices need no wrapping, and whole vectors no remainder, so all of this loop vectorises.
+    for bit in range(uintp((count + _VECTOR - 1) & -_VECTOR)):
+        at = uintp(first) + bit
+        bits |= uintp((xs[at] - x) ** 2 + (ys[at] - y) ** 2 + (zs[at] - z) ** 2 <= reach) << bit
+    return bits & (~uintp(0) >> uintp(_WORD - count))
+
+
+@intrinsic
+def _highest_bit(_context: Any, bits: Any) -> Any:
+    """The place of the highest 1, by the processor's own instruction."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word = arguments[0]
+        return builder.sub(word.type(_WORD - 1), builder.ctlz(word, true_bit))
+
+    return bits(bits), generate
 
 
 @helper
