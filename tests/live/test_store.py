@@ -69,6 +69,17 @@ def test_a_restart_keeps_the_alarm_and_its_person_and_confirms_it_once(fall_file
     assert {tuple(alarm.id for alarm in state.alarms) for state in states} == {(raised.id,)}
 
 
+def test_a_restart_keeps_the_alarm_though_a_port_outside_dev_is_missing(fall_file, folder, port):
+    raised = replay(fall_file, folder).await_event("fall")
+    port.unplug()
+    with Service(sensor(port), state=folder) as service:
+        assert [alarm.id for alarm in service.await_status("unavailable", "no such port").alarms] == [
+            raised.id
+        ]
+        port.plug_in()
+        assert send_stillness(port, service).is_down
+
+
 def test_a_sensor_that_dies_as_someone_lands_raises_the_fall_and_confirms_it(port):
     packets, recognizer = uart_packets(fall()), Recognizer()
     raised_at = next(n for n in range(len(packets)) if recognizer.push(fall().frames(n, n + 1)).alarms)

@@ -19,8 +19,14 @@ def is_url(source: str) -> bool:
 
 
 def is_port(source: str) -> bool:
-    """Whether this names a serial port, plugged in or not."""
-    return bool(re.match(r"/dev/(?!shm/)|COM\d+$", source, re.IGNORECASE)) or Path(source).is_char_device()
+    """Whether this names a serial port, plugged in or not. A missing path with a suffix is a recording."""
+    path = Path(source)
+    is_unplugged = not (path.suffix or path.exists() or is_url(source))
+    return (
+        bool(re.match(r"/dev/(?!shm/)|COM\d+$", source, re.IGNORECASE))
+        or path.is_char_device()
+        or is_unplugged
+    )
 
 
 @dataclass(frozen=True)

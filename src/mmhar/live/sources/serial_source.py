@@ -25,7 +25,7 @@ _LISTEN_S = 1.2
 _BUFFER_BYTES = 1 << 20  # Windows gives 4 KiB, which is 44 ms of a busy port.
 _GREETING_BYTES = 64
 _ADVICE = {
-    errno.ENOENT: "no such port; is the board plugged in?",
+    errno.ENOENT: "no such port or recording; is the board plugged in?",
     errno.EACCES: "permission denied; add your user to the port's group (dialout on Debian) and log in again",
     errno.EAGAIN: "another program is using it",
     errno.EBUSY: "another program is using it",
