@@ -2,10 +2,11 @@
 
 import io
 import json
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
@@ -18,6 +19,11 @@ if isinstance(sys.stdout, io.TextIOWrapper):
 # Markup is off because file names and labels are the user's text.
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+_ASSISTANT = (
+    "from mmhar.process import prepare_worker; prepare_worker(); "
+    "from mmhar.recognition.warm_up import load_recognition; load_recognition()"
+)
 
 Item = TypeVar("Item")
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
@@ -52,20 +58,40 @@ def with_progress(items: Iterable[Item], total: int, description: str = "Trainin
 
 
 @contextmanager
-def say_if_compiling() -> Iterator[None]:
-    """Explain the wait when Numba finds no compiled kernels in its cache."""
+def say_if_compiling(jobs: int | None = None) -> Iterator[None]:
+    """Explain the wait when Numba finds no kernels in its cache, and halve it if two `jobs` may run.
+
+    Numba compiles on one core. So while this process compiles the tracker, another compiles the later stages
+    into the cache, where this one then finds them.
+    """
     from numba.core import event
+
+    from mmhar.parallel import job_count
+    from mmhar.tracking.stepping import follow
+
+    assistants: list[subprocess.Popen[bytes]] = []
 
     class Notice(event.Listener):
         said = False
 
-        def on_start(self, event: object) -> None:
+        def on_start(self, event: Any) -> None:
             if not self.said:
                 self.said = True
                 say("Compiling for this machine. It takes some seconds, and only this once...")
+            is_tracker = str(event.data["dispatcher"].py_func.__module__).startswith("mmhar.tracking.")
+            if is_tracker and not assistants and job_count(jobs) > 1:
+                # -P keeps the working folder's files from being imported.
+                command, nowhere = [sys.executable, "-P", "-c", _ASSISTANT], subprocess.DEVNULL
+                assistants.append(subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere))
 
-        def on_end(self, event: object) -> None:
-            pass
+        def on_end(self, event: Any) -> None:
+            if assistants and event.data["dispatcher"] is follow:
+                assistants[0].wait()  # Whatever it has failed to do is then done here.
 
-    with event.install_listener("numba:compile", Notice()):
-        yield
+    try:
+        with event.install_listener("numba:compile", Notice()):
+            yield
+    finally:
+        for assistant in assistants:
+            assistant.terminate()
+            assistant.wait()

@@ -22,6 +22,7 @@ _FILES_WORTH_PROCESSES = 200  # For fewer, starting a process costs more than sh
 
 
 def recognize(
+    context: typer.Context,
     paths: Annotated[
         list[str], typer.Argument(metavar="PATH...", help="Recordings, in any supported format.")
     ],
@@ -47,8 +48,13 @@ def recognize(
     as_json: JsonFlag = False,
 ) -> None:
     """Say who is in each recording and what they do."""
+    from mmhar.parallel import Team, each, job_count, workers
+
+    team = None
+    if len(paths) >= _FILES_WORTH_PROCESSES and job_count(jobs) > 1 and not scheduler:
+        team = context.with_resource(Team(job_count(jobs), "mmhar.diagnosis.batch"))
+
     from mmhar.diagnosis.batch import FileRecognizer
-    from mmhar.parallel import each, workers
     from mmhar.recognition.model import load_model
 
     if report:
@@ -70,8 +76,8 @@ def recognize(
     reported, failed = [], False
     # A cluster's workers have other working folders.
     files = [Path(path).absolute() if scheduler else Path(path) for path in paths]
-    with say_if_compiling(), workers(jobs, scheduler):
-        outcomes = each(work, files, "processes" if len(files) >= _FILES_WORTH_PROCESSES else "threads")
+    with say_if_compiling(jobs), workers(jobs, scheduler):
+        outcomes = team.each(work, files) if team else each(work, files, "threads")
         for path, outcome in zip(paths, outcomes, strict=True):
             if report:
                 reported.append((path, outcome))

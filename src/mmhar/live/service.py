@@ -10,8 +10,6 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mmhar.errors import InputError
 from mmhar.live.site import ZONE_KEYS, SensorSettings, Site, load_site
 from mmhar.live.sources.channel import Channel
@@ -23,8 +21,8 @@ from mmhar.live.store.store import Store
 from mmhar.live.watching.diary import Diary
 from mmhar.live.watching.room_alarms import RoomAlarms
 from mmhar.live.watching.watch import OBSERVE_S, Watch
+from mmhar.recognition import warm_up
 from mmhar.recognition.model import Model
-from mmhar.recognition.recognizer import Recognizer
 from mmhar.recording import Recording
 
 log = logging.getLogger(__name__)
@@ -237,10 +235,9 @@ def _short_parts(piece: Recording) -> Iterator[Recording]:
 
 
 def prepare_for_live(model: Model) -> None:
-    """Set this process up to answer quickly. It loads the kernels, so that the first person need not wait."""
+    """Set this process up to answer quickly. It loads the kernels, so that no person or fall has to wait."""
     # Drawing a table or a scene holds the interpreter for milliseconds, which a frame cannot spare.
     sys.setswitchinterval(0.0005)
-    rng = np.random.default_rng(0)
-    frames = [rng.normal((0.05 * i, 2, 1, 0.5, 10), (0.1, 0.1, 0.4, 0.3, 1), (30, 5)) for i in range(40)]
-    Recognizer(model, keep_history=False).run(Recording.from_frames(frames, np.arange(40) / 10))
+    warm_up.load_tracking()
+    warm_up.load_recognition(model)
     gc.freeze()  # Otherwise each full collection walks through all the libraries' objects.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mmhar.recognition.floor.descent import start_watch
+from mmhar.recognition.model import Model
 from mmhar.recognition.recognizer import Recognizer
 from mmhar.recording import Recording
 from mmhar.tracking.columns import COLUMNS
@@ -16,8 +17,8 @@ def load_tracking() -> None:
     Tracker().push(frame, frame.times)
 
 
-def load_recognition() -> None:
+def load_recognition(model: Model | None = None) -> None:
     """The same for those that describe people, label them, and watch someone who is down."""
     points = np.ones((1, COLUMNS), np.float32)
-    Recognizer().name_activities([Trace(1, 0.0, 1.0, points, np.zeros(1), np.zeros(1, np.int64))])
+    Recognizer(model).name_activities([Trace(1, 0.0, 1.0, points, np.zeros(1), np.zeros(1, np.int64))])
     start_watch(points, np.array([0, 1]), points[:, :3], [], was_slow=False)

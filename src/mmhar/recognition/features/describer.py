@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mmhar.kernels import kernel
+from mmhar.kernels import helper, kernel
 from mmhar.recognition.features.heights import HEIGHT_FEATURES, HEIGHT_MEMORY, measure_heights
 from mmhar.recording import DOPPLER, Array, X, Y, Z
 from mmhar.tracking.columns import DEPRESSION, HEIGHT, HEIGHT_TRUST, WEIGHT
@@ -112,7 +112,7 @@ def ending(width: int, steps: int) -> Array:
     return rows
 
 
-@kernel
+@kernel(spans_folder=True)
 def _describe(
     points: Array,
     times: Array,
@@ -182,7 +182,7 @@ def _describe(
     return rows, centres
 
 
-@kernel(fastmath=True)
+@helper(fastmath=True)
 def _centre(body: Array, frames: int, memory: Array, row: Array) -> None:
     """Move the person's centre, fill the common features, and make `body` relative to the centre."""
     pull = x = y = z = weight = 0.0
@@ -226,7 +226,7 @@ def _centre(body: Array, frames: int, memory: Array, row: Array) -> None:
         body[point, 3] /= math.sqrt(abs(body[point, DOPPLER]) + 0.1)
 
 
-@kernel
+@helper
 def _sample(body: Array, row: Array) -> None:
     taken = min(len(body), (len(row) - POINTS_FROM) // POINT_WIDTH)
     for place in range(taken):
@@ -235,7 +235,7 @@ def _sample(body: Array, row: Array) -> None:
         row[POINTS_FROM + place * POINT_WIDTH + 4] = 1
 
 
-@kernel(fastmath=True)
+@helper(fastmath=True)
 def _summarise(body: Array, row: Array) -> None:
     total = 0.0
     for point in range(len(body)):
@@ -266,7 +266,7 @@ def _summarise(body: Array, row: Array) -> None:
     _moments(body, 8.0, row[_COMMON + _MOMENTS :])
 
 
-@kernel(fastmath=True)
+@helper(fastmath=True)
 def _spread(row: Array, first: int, bins: int, position: float, amount: float) -> None:
     """Share `amount` between the two bins on either side of `position`."""
     position = min(max(position, 0.0), bins - 1.000001)
@@ -275,7 +275,7 @@ def _spread(row: Array, first: int, bins: int, position: float, amount: float) -
     row[first + low + 1] += amount * (position - low)
 
 
-@kernel(fastmath=True)
+@helper(fastmath=True)
 def _moments(body: Array, speed_emphasis: float, out: Any) -> None:
     """Four means, then the ten covariances as signed square roots."""
     total = 0.0
