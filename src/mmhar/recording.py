@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -268,8 +267,9 @@ class Recording:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write or replace native Parquet or, if the name ends in .csv or .tsv, a plain table."""
-        # By name, because the formats are built on this module.
-        import_module("mmhar.formats.writing").write(self, path)
+        from mmhar.formats.writing import write  # Only here, because the formats are built on this module.
+
+        write(self, path)
 
     def mounted(self, mount: Mount) -> Recording:
         """This recording in the room's frame under `mount`, first undoing any mount it has."""
