@@ -310,7 +310,7 @@ class Roster:
 
     def _bind(self, stay: Stay, track: int, time: float, since_s: float) -> None:
         if stay.track is not None:
-            self._spare[stay.track] = self._centre(stay.track, self._next_step - 1)
+            self._spare[stay.track] = self._centre(stay.track, step_of(time + 1e-9) - 1)
             self._unbind(stay, time)
         self._spare.pop(track, None)
         stay.track, stay.leaves_s, self._people[track] = track, math.inf, stay
