@@ -104,6 +104,7 @@ def _measure(track: Any, point: Array, own: Any, cluster: Any, squared: float, s
     along, across = dx * track.ux + dy * track.uy, dx * track.uy - dy * track.ux
     hit.count += count
     hit.mass += weight
+    hit.nuisance += weight * own.nuisance
     hit.doppler += weight * doppler
     hit.doppler_squared += weight * doppler**2
     hit.still += weight * (abs(doppler) <= STILL_MPS)
@@ -123,7 +124,7 @@ def _clear(hit: Any) -> None:
     hit.mass = hit.count = hit.pull = hit.x = hit.y = hit.z = hit.doppler = hit.doppler_squared = 0.0
     hit.still = hit.stray = hit.repeated = hit.along = hit.along_squared = 0.0
     hit.across = hit.across_squared = hit.up = hit.up_squared = 0.0
-    hit.touching = 0
+    hit.nuisance, hit.touching = 0.0, 0
 
 
 @helper

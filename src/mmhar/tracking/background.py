@@ -74,7 +74,8 @@ def weigh(points: Array, work: Array, fixtures: Array, nuisances: Array, scene: 
     for index in range(len(points)):
         point, own = points[index], work[index]
         speed = abs(point[DOPPLER])
-        weight = 1 / (1 + (nuisances[own.cell] * per_nuisance) ** 2)
+        own.nuisance = (nuisances[own.cell] * per_nuisance) ** 2
+        weight = 1 / (1 + own.nuisance)
         own.repeated = 0.0
         if speed <= settings.leak_mps:
             own.repeated = fixtures[own.spot].frames / scene.fixture_frames

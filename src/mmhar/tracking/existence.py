@@ -38,7 +38,8 @@ def heed(track: Any, verdict: float, scene: Any, settings: Any) -> None:
     """Average a verdict into a track's log odds, by the support that it had since the last."""
     verdict = min(max(verdict, -_SUREST), _SUREST)
     if track.strayed_m < ROOTED_M:
-        verdict -= track.seen_s / settings.rooted_s
+        verdict -= min(track.seen_s / settings.rooted_s, settings.most_rooted)
+        verdict -= settings.nuisance_cost * track.hit.nuisance / (track.hit.nuisance + track.hit.mass)
     memory_s = settings.judging_s + settings.judging_growth * track.support_s * (
         1.0 if track.person else 0.25
     )

@@ -7,7 +7,7 @@ from mmhar.kernels import helper
 from mmhar.recording import PAUSE_S
 
 STRIDE_M = 0.6  # Sitting down takes nobody farther.
-ROOTED_M = 0.5  # What never strays farther from where it was first seen may be a thing.
+ROOTED_M = 1.3  # What never strays farther from where it was first seen may be a thing.
 WALKING_MPS = 0.33
 FALL_M = 0.35  # How far below their trail a fall brings someone.
 

@@ -19,6 +19,7 @@ HIT = np.dtype(
     [
         *_floats("mass"),  # The weight of its points; 0 for a miss.
         *_floats("count"),  # The same, had there been no background.
+        *_floats("nuisance"),  # The weight that the nuisance map took from them.
         *_floats("pull", "x", "y", "z"),  # Sums that give the measured centre.
         # Sums by weight.
         *_floats("doppler", "doppler_squared", "still", "stray", "repeated"),
@@ -102,7 +103,7 @@ WORK = np.dtype(
     [
         *((name, "i4") for name in ("spot", "patch", "cell")),  # Its places in the background's maps.
         *((name, "i4") for name in ("nearest", "owner")),  # Slots, or -1.
-        *((name, "f4") for name in ("repeated", "distance")),
+        *((name, "f4") for name in ("repeated", "nuisance", "distance")),
         # These two are about the cluster whose label is this point's index.
         ("size", "i8"),
         ("touching", "i8"),

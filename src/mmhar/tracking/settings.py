@@ -30,8 +30,8 @@ class Settings:
     spot_share_without_doppler: float = _fitted(0.8, 0.5, 0.9)  # Higher, as people give still points too.
     leak_mps: float = 0.15  # A fixture leaks into Doppler up to this.
     fixture_memory_s: float = 20.0
-    nuisance_rate: float = _fitted(0.15, 0.04, 0.6)  # Points a frame, from nobody, that halve a weight.
-    nuisance_memory_s: float = 120.0
+    nuisance_rate: float = _fitted(0.1, 0.03, 0.2)  # Points a frame, from nobody, that halve a weight.
+    nuisance_memory_s: float = 400.0
     stray_weight: float = _fitted(0.25, 0.1, 0.6)  # Of a point that is a cluster by itself.
 
     # Association.
@@ -76,7 +76,9 @@ class Settings:
     judging_s: float = _fitted(0.08, 0.02, 0.4)  # Seconds of sightings over which verdicts are averaged,
     judging_growth: float = _fitted(0.25, 0.05, 0.9)  # plus this share of all a person's support,
     longest_judging_s: float = _fitted(2.0, 0.5, 6.0)  # up to this.
-    rooted_s: float = 200.0  # Each such time seen, without ever leaving one spot, costs 1 in log odds.
+    rooted_s: float = 60.0  # Each such time seen, without ever leaving one spot, costs 1 in log odds,
+    most_rooted: float = 4.0  # up to this, so that whoever plainly looks like a person stays one.
+    nuisance_cost: float = 10.0  # And this much more, where all its points lie on a known nuisance.
     merge_gate: float = _fitted(1.4, 0.9, 2.0)  # Tracks this near are on one body...
     merge_s: float = _fitted(0.8, 0.3, 3.0)  # ...and two people so for this long are one.
     silence_s: float = _fitted(3.0, 0.5, 10.0)  # How long a person who is there is commonly silent.
