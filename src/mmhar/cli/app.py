@@ -6,6 +6,7 @@ import typer
 
 from mmhar.cli import (
     benchmark,
+    calibrate,
     clear,
     compose,
     convert,
@@ -34,6 +35,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     info.info,
+    calibrate.calibrate,
     recognize.recognize,
     view.view,
     live.live,
