@@ -10,6 +10,7 @@ from typing import Any
 from numba import njit
 from numba.extending import register_jitable
 
+_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True}  # Nothing calls them from C, and it slows compiling.
 _NO_CACHE = "Numba has no folder to write to, so every run compiles anew; name one in NUMBA_CACHE_DIR"
 
 
@@ -26,14 +27,14 @@ def kernel(function: Callable[..., Any] | None = None, spans_folder: bool = Fals
         # The cache's files are named after this.
         function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
     try:
-        return njit(function, cache=True, nogil=True, **options)
+        return njit(function, cache=True, nogil=True, **_OPTIONS, **options)
     except RuntimeError:  # The package's folder and the user's home are both read-only.
         warnings.warn(_NO_CACHE, stacklevel=1)
-        return njit(function, nogil=True, **options)
+        return njit(function, nogil=True, **_OPTIONS, **options)
 
 
 def helper(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """A decorator for what only kernels call, and what allocates nothing. It is compiled as part of them."""
     # Without reference counts on its arrays, a call costs next to nothing.
-    decorator = register_jitable(_nrt=False, error_model="numpy", **options)
+    decorator = register_jitable(_nrt=False, error_model="numpy", **_OPTIONS, **options)
     return decorator(function) if function else decorator
