@@ -50,9 +50,9 @@ def tilt(arguments):
                 errors.append((found.tilt_deg - mount.tilt_deg, found.height_m - mount.height_m))
         tilts, heights = np.reshape(errors, (-1, 2)).T
         print(
-            f"{mount.tilt_deg:g} degrees (simulated): within 3 in {(abs(tilts) <= 3).sum()} of {arguments.scenes}"
-            f" scenes, {len(errors)} with enough walking; errors {np.sort(tilts).round(1)} degrees,"
-            f" {np.median(heights):+.2f} m"
+            f"{mount.tilt_deg:g} degrees (simulated): within 3 in {(abs(tilts) <= 3).sum()} of the "
+            f"{len(errors)} scenes with enough walking; errors {np.sort(tilts).round(1)} degrees, "
+            f"{np.median(heights):+.2f} m"
         )
 
 

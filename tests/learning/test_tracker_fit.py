@@ -7,10 +7,11 @@ from blobs import blob_scene, pacing, staying
 from mmhar.formats import write
 from mmhar.learning.data.real_rooms import Counted, RoomRecording
 from mmhar.learning.tracker_fit.fitting import fit_tracker
+from mmhar.learning.tracker_fit.groups import composed
 from mmhar.learning.tracker_fit.material import HALVES
-from mmhar.learning.tracker_fit.scenes import composed, simulated
 from mmhar.learning.tracker_fit.scoring import score_groups
 from mmhar.learning.tracker_fit.search import search_settings
+from mmhar.learning.tracker_fit.simulations import simulated
 from mmhar.learning.tracker_fit.truth import from_room
 from mmhar.tracking.judge import NO_OPINION, shipped_weights
 from mmhar.tracking.settings import RANGES, Settings, shipped_settings

@@ -110,6 +110,11 @@ def test_only_at_the_edge_of_the_view_is_long_silence_taken_for_leaving(x, kept)
     assert (end_s > 199) == kept
 
 
+def test_someone_who_has_settled_at_the_edge_of_the_view_is_kept():
+    ((_, end_s),) = stays(blob_scene([staying(3, 1.5, end_s=20)], 600, rate_hz=5))
+    assert end_s > 599
+
+
 def test_a_brief_faint_fall_is_a_person():
     def body(time):
         return (0, 3, 1.4 - 1.2 * min((time - 4) / 0.5, 1)) if 4 <= time < 4.8 else None

@@ -1,6 +1,6 @@
 """`mmhar calibrate`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -68,9 +68,9 @@ def _site_lines(found: "Calibration") -> list[str]:
     if not (mount := found.mount):
         return ["# The mount could not be found."]
     azimuth = f", azimuth_deg = {mount.azimuth_deg:g}" if mount.azimuth_deg else ""
+    option = ",".join(f"{value:g}" for value in astuple(mount)[: 3 if azimuth else 2])
     return [
-        f"# From {found.room.walking_s:.0f} s of walking. As an option: --mount {mount.height_m:g},{mount.tilt_deg:g}"
-        + (f",{mount.azimuth_deg:g}" if azimuth else ""),
+        f"# From {found.room.walking_s:.0f} s of walking. As an option: --mount {option}",
         f"mount = {{ height_m = {mount.height_m:g}, tilt_deg = {mount.tilt_deg:g}{azimuth} }}",
         *(f"# A door, or a way out of view: x = {x:.1f}, y = {y:.1f}" for x, y in found.room.doors),
     ]

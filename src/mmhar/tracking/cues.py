@@ -12,8 +12,8 @@ import numpy as np
 from mmhar.kernels import helper
 from mmhar.recording import Array
 from mmhar.tracking.kalman import apart_m, radial_speed
-from mmhar.tracking.room.walks import off_axis
 from mmhar.tracking.records import HABITS, LIFELONG, MAX_TRACKS, RECENT, RELATIONS
+from mmhar.tracking.room.walks import off_axis
 
 SOURCES = 5  # The likeliest sources are enough.
 _TRAITS, _CONTRASTS = 17, 22

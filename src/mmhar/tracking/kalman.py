@@ -29,6 +29,7 @@ def start(track: Any, x: float, y: float, z: float, doppler: float, scene: Any, 
     track.z = track.top_z = track.trail_z = track.born_z = z
     track.p_pp, track.p_pv, track.p_vv = _START_VARIANCE, 0.0, 0.5 + 0.25 * min(doppler**2, 4.0)
     track.doppler, track.vx, track.vy, track.haste = doppler, 0.0, 0.0, 1.0
+    track.moved = scene.time
     track.came_m = track.walked_m = track.dropped_m = track.strayed_m = 0.0
     track.silence = track.absence = track.paused_s = track.strength = track.hit.mass = 0.0
     track.most_strength = track.support_s = 0.0
@@ -170,6 +171,8 @@ def _trail(track: Any, support_s: float, scene: Any) -> None:
     track.from_x += catch_up * (track.x - track.from_x)
     track.from_y += catch_up * (track.y - track.from_y)
     track.came_m = math.sqrt((track.x - track.from_x) ** 2 + (track.y - track.from_y) ** 2)
+    if track.came_m > 0.5 * STRIDE_M:
+        track.moved = scene.time
     track.walked_m = max(track.came_m, track.walked_m * (1 - sure_s / _SETTLING_S))
     track.dropped_m = 0.0 if is_walking(track) else max(track.dropped_m, track.trail_z - track.z)
     if track.hits < 3:  # Its first point may have been anywhere on the body.

@@ -37,7 +37,7 @@ TRACK = np.dtype(
         *_floats("p_pp", "p_pv", "p_vv"),
         *_floats("log_odds"),  # That it is a person, as of its last points.
         *_floats("verdict"),  # The judge's latest.
-        *_floats("born", "seen", "judged"),  # Times.
+        *_floats("born", "seen", "judged", "moved"),  # Times; the last is of their latest step or so.
         *_floats("seen_s"),  # Seconds of frames with points.
         *_floats("support_s", "unjudged_s"),  # The same by their support: in all, and since the last verdict.
         *_floats("silence"),  # Seconds of capture since the last points.

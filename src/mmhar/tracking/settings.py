@@ -94,11 +94,13 @@ class Settings:
     departure_base: float = -10.0
     departure_pace: float = _fitted(6.0, 2.0, 12.0)  # They were still walking.
     departure_walked: float = _fitted(6.0, 2.0, 9.0)  # They had only just walked up.
-    departure_edge: float = _fitted(8.5, 8.0, 11.0)  # They were at the edge of the view,
+    departure_edge: float = _fitted(8.5, 8.0, 9.0)  # They were at the edge of the view,
     departure_door: float = 4.0  # or at a door.
     departure_split: float = _fitted(5.0, 2.0, 10.0)  # A new person has just started from their place.
-    departure_drop: float = _fitted(5.0, 2.0, 10.0)  # Taken off if they went down.
-    edge_rad: float = _fitted(0.85, 0.7, 1.05)  # From the sensor's axis, where its view starts to fade.
+    departure_drop: float = _fitted(5.0, 2.0, 10.0)  # Taken off if they went down,
+    departure_settled: float = 4.0  # or had long kept to one place.
+    # Few scenes have anyone seated at the side, so this range is what keeps a search from giving them up.
+    edge_rad: float = _fitted(0.92, 0.88, 1.05)  # From the sensor's axis, where its view starts to fade.
     lost_share: float = _fitted(0.3, 0.1, 0.8)  # With less of a new track's strength, a person is lost.
     reach_m: float = _fitted(0.8, 0.4, 1.2)  # A track that starts this near someone lost is them;
     handover_m: float = _fitted(0.7, 0.1, 1.5)  # farther, if it started just as they faded,

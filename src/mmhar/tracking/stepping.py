@@ -10,7 +10,7 @@ import numpy as np
 
 from mmhar.kernels import helper, kernel
 from mmhar.recording import PAUSE_S, Array
-from mmhar.tracking import association, background, cues, existence, judge, kalman
+from mmhar.tracking import association, background, cues, existence, judge, kalman, lifecycle
 from mmhar.tracking.records import MAX_TRACKS, WORK
 from mmhar.tracking.room import walks
 
@@ -102,7 +102,7 @@ def _compiled(sources_checksum: int) -> Callable[..., None]:
                     cues.describe(tracks, slot, live, scene, case)
                     existence.heed(tracks[slot], judge.verdict(case, weights, scratch), scene, settings)
             for slot in live:
-                existence.review(tracks, slot, live, gap, plan, changes, scene, settings)
+                lifecycle.review(tracks, slot, live, gap, plan, changes, scene, settings)
             association.seed_tracks(points, clusters, work, tracks, serials[start:stop], scene, settings)
 
     return follow

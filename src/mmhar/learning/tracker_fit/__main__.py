@@ -10,8 +10,8 @@ import typer
 
 from mmhar.learning.tracker_fit.fitting import fit_tracker
 from mmhar.learning.tracker_fit.material import HALVES, for_scoring, load_rooms
-from mmhar.learning.tracker_fit.scenes import simulated
 from mmhar.learning.tracker_fit.scoring import TrackScores, score_groups
+from mmhar.learning.tracker_fit.simulations import simulated
 from mmhar.tracking.judge import WEIGHTS_FILE, shipped_weights
 from mmhar.tracking.settings import SETTINGS_FILE, shipped_settings
 

@@ -78,9 +78,9 @@ def train_judge(taught: Array, updates: int, seed: int = 0) -> Array:
     scales = [_scale(own), _scale(sources[counts > 0, 0])]
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        layers = nn.ModuleList(nn.Linear(width, HIDDEN) for width in (OWN_CUES, SOURCE_CUES, 2 * HIDDEN))
+        layers = [nn.Linear(width, HIDDEN) for width in (OWN_CUES, SOURCE_CUES, 2 * HIDDEN)]
         output = nn.Linear(HIDDEN, 1, bias=False)
-        schedule = adam_schedule([*layers.parameters(), *output.parameters()], 0.012, updates)
+        schedule = adam_schedule(nn.ModuleList([*layers, output]).parameters(), 0.012, updates)
         noise = _CUE_NOISE * torch.randn(16 * _BATCH, OWN_CUES + SOURCE_CUES)
         for drawn in torch.multinomial(weights, updates * _BATCH, replacement=True).view(updates, _BATCH):
             start = int(torch.randint(15 * _BATCH, ()))
@@ -95,7 +95,9 @@ def train_judge(taught: Array, updates: int, seed: int = 0) -> Array:
             schedule.optimizer.step()
             schedule.step()
     rows = []
-    for layer, (mean, spread) in zip(layers, [*scales, (torch.zeros(2 * HIDDEN), 1)], strict=True):
+    for layer, (mean, spread) in zip(
+        layers, [*scales, (torch.zeros(2 * HIDDEN), torch.ones(()))], strict=True
+    ):
         scaled = (layer.weight / spread).T
         rows += [scaled, layer.bias - mean @ scaled]
     return np.ascontiguousarray(torch.vstack([*rows, output.weight]).detach().numpy())

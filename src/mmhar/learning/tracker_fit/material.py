@@ -7,8 +7,9 @@ from pathlib import Path
 from numpy.random import Generator
 
 from mmhar.learning.data.real_rooms import load_room
-from mmhar.learning.tracker_fit.scenes import composed, frozen, on_another_radar, then_silent
+from mmhar.learning.tracker_fit.groups import composed
 from mmhar.learning.tracker_fit.truth import KnownScene, from_room
+from mmhar.learning.tracker_fit.variations import frozen, on_another_radar, then_silent
 
 # `cluttered` is in neither half: nothing that ships may be fitted on it.
 HALVES = {

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from mmhar.recording import PAUSE_S, Array, Mount, Recording
 from mmhar.tracking.columns import WEIGHT
 from mmhar.tracking.room.learned import LearnedRoom, Walkers
@@ -25,7 +23,7 @@ _FIXED_WEIGHT = 0.05
 
 @dataclass(frozen=True)
 class Calibration:
-    """`mount` is None if there was too little walking. Places are in the frame of `mount`, if there is one."""
+    """`mount` is None after too little walking. Places are in its frame, if there is one."""
 
     mount: Mount | None
     stated: Mount | None
@@ -87,7 +85,7 @@ def _levelled(mount: Mount, walkers: Walkers, roughly: bool) -> Mount:
 def _shortage(room: LearnedRoom) -> str | None:
     advice = "Record one person walking to and fro for a minute, near the sensor and far from it."
     if room.walking_s < ENOUGH_WALKING_S:
-        return f"There was too little walking: {room.walking_s:.0f} s, of {ENOUGH_WALKING_S:g} s needed. {advice}"
+        return f"There was too little walking: {room.walking_s:.0f} s of {ENOUGH_WALKING_S:g}. {advice}"
     if room.floor.ahead_squared - room.floor.ahead**2 < _LEAST_SPREAD_M**2:
         return f"There was too little walking towards and away from the sensor to show its tilt. {advice}"
     return None
@@ -112,8 +110,8 @@ def _findings(mount: Mount, stated: Mount | None, room: LearnedRoom) -> dict[str
         or abs(stated.height_m - mount.height_m) > _HEIGHT_SLACK_M
     ):
         findings["mount_disagrees"] = (
-            f"The stated mount, {stated.height_m:g} m up and {stated.tilt_deg:g} degrees down, disagrees with "
-            f"the walkers, who show {mount.height_m:.1f} m and {mount.tilt_deg:.0f} degrees."
+            f"The stated mount, {stated.height_m:g} m up and {stated.tilt_deg:g} degrees down, disagrees "
+            f"with the walkers, who show {mount.height_m:.1f} m and {mount.tilt_deg:.0f} degrees."
         )
     if room.moves:
         findings["sensor_moved"] = (

@@ -34,10 +34,10 @@ class LearnedRoom(BaseModel, allow_inf_nan=False):
     (0, 2)
     """
 
-    version: int = Field(VERSION, le=VERSION)
+    version: int = Field(default=VERSION, le=VERSION)
     mount: Mount | None = None  # As stated. What was learned under one mount does not hold under another.
     density: NonNegativeFloat = 0.0
-    visibility: float = Field(0.0, ge=0, le=1)
+    visibility: float = Field(default=0.0, ge=0, le=1)
     moves: NonNegativeInt = 0  # How often the sensor was found to have moved.
     floor: Walkers = Walkers()
     recent_floor: Walkers = Walkers()
