@@ -47,7 +47,7 @@ def test_nobody_is_kept_for_ever():
 
 @pytest.mark.parametrize(("is_resting", "people"), [(True, 1), (False, 2)])
 def test_a_sleeper_stays_one_person_however_the_frames_are_cut(monkeypatch, is_resting, people):
-    impatient = replace(shipped_settings(), silence_power=3.0)
+    impatient = replace(shipped_settings(), silence_power=3.0, departure_settled=0.0, departure_base=-6.0)
     monkeypatch.setattr("mmhar.tracking.tracker.shipped_settings", lambda: impatient)
     monkeypatch.setattr(Follower, "is_resting", is_resting)
     scene = blob_scene([staying(0, 2, end_s=5), staying(0.2, 2, start_s=40)], 45, rate_hz=10)

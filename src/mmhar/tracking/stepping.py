@@ -1,9 +1,6 @@
 """The tracker's compiled loop, which takes each frame through every stage."""
 
 import math
-import zlib
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,66 +43,59 @@ def _name_owners(work: Array, tracks: Array, serials: Array, people: Array) -> N
         serials[index], people[index] = (tracks[slot].serial, tracks[slot].person) if slot >= 0 else (0, 0)
 
 
-def _compiled(sources_checksum: int) -> Callable[..., None]:
-    @kernel
-    def follow(
-        all_points: Array,
-        all_clusters: Array,
-        offsets: Array,
-        times: Array,
-        settings_row: Array,
-        weights: Array,
-        scene_row: Array,
-        tracks: Array,
-        fixtures: Array,
-        nuisances: Array,
-        plan: Array,
-        cases: Array,
-        changes: Array,
-        serials: Array,
-        people: Array,
-    ) -> None:
-        """Step `tracks` through the frames. `cases` keeps what the judge saw, as far as it has room."""
-        _ = sources_checksum  # Numba's cache misses edits to other files, but not a change in a closure.
-        scene, settings = scene_row[0], settings_row[0]
-        scene.changes = scene.cases = fullest = 0
-        for frame in range(len(times)):
-            fullest = max(fullest, offsets[frame + 1] - offsets[frame])
-        work, slots = np.empty(fullest, WORK), np.empty(MAX_TRACKS, np.int64)
-        scratch = np.empty(judge.SCRATCH, np.float32)
-        for frame in range(len(times)):
-            start, stop = offsets[frame], offsets[frame + 1]
-            points, clusters = all_points[start:stop], all_clusters[start:stop]
-            gap, live = _tick(scene, times[frame]), slots[: _list_live(tracks, slots)]
+@kernel(spans_folder=True)
+def follow(
+    all_points: Array,
+    all_clusters: Array,
+    offsets: Array,
+    times: Array,
+    settings_row: Array,
+    weights: Array,
+    scene_row: Array,
+    tracks: Array,
+    fixtures: Array,
+    nuisances: Array,
+    plan: Array,
+    cases: Array,
+    changes: Array,
+    serials: Array,
+    people: Array,
+) -> None:
+    """Step `tracks` through the frames. `cases` keeps what the judge saw, as far as it has room."""
+    scene, settings = scene_row[0], settings_row[0]
+    scene.changes = scene.cases = fullest = 0
+    for frame in range(len(times)):
+        fullest = max(fullest, offsets[frame + 1] - offsets[frame])
+    work, slots = np.empty(fullest, WORK), np.empty(MAX_TRACKS, np.int64)
+    scratch = np.empty(judge.SCRATCH, np.float32)
+    for frame in range(len(times)):
+        start, stop = offsets[frame], offsets[frame + 1]
+        points, clusters = all_points[start:stop], all_clusters[start:stop]
+        gap, live = _tick(scene, times[frame]), slots[: _list_live(tracks, slots)]
 
-            background.fade(fixtures, nuisances, gap, scene, settings)
-            background.weigh(points, work, fixtures, nuisances, scene, settings)
-            walks.level(points, scene)
-            for slot in live:
-                kalman.predict(tracks[slot], gap, scene, settings)
-            association.associate(points, clusters, work, tracks, live, scene, settings)
-            _name_owners(work, tracks, serials[start:stop], people[start:stop])
-            background.learn_nuisances(points, work, tracks, nuisances, scene, settings)
-            scene.mass = 0.0
-            for slot in live:
-                kalman.update(tracks[slot], gap, scene, settings)
-                scene.mass += tracks[slot].hit.mass
-            for slot in live:
-                if tracks[slot].hit.mass > 0:
-                    cues.observe(tracks, slot, live, scene)
-                    if tracks[slot].person:
-                        walks.learn_from(tracks[slot], plan, scene)
-            for slot in live:
-                if existence.is_due(tracks[slot], scene):
-                    case = cases[scene.cases]
-                    scene.cases += scene.cases + 1 < len(cases)
-                    cues.describe(tracks, slot, live, scene, case)
-                    existence.heed(tracks[slot], judge.verdict(case, weights, scratch), scene, settings)
-            for slot in live:
-                lifecycle.review(tracks, slot, live, gap, plan, changes, scene, settings)
-            association.seed_tracks(points, clusters, work, tracks, serials[start:stop], scene, settings)
-
-    return follow
-
-
-follow = _compiled(zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))))
+        background.fade(fixtures, nuisances, gap, scene, settings)
+        background.weigh(points, work, fixtures, nuisances, scene, settings)
+        walks.level(points, scene)
+        for slot in live:
+            kalman.predict(tracks[slot], gap, scene, settings)
+        association.associate(points, clusters, work, tracks, live, scene, settings)
+        _name_owners(work, tracks, serials[start:stop], people[start:stop])
+        background.learn_nuisances(points, work, tracks, nuisances, scene, settings)
+        scene.mass = 0.0
+        for slot in live:
+            kalman.update(tracks[slot], gap, scene, settings)
+            scene.mass += tracks[slot].hit.mass
+        for slot in live:
+            if tracks[slot].hit.mass > 0:
+                cues.observe(tracks, slot, live, scene)
+                if tracks[slot].person:
+                    walks.learn_from(tracks[slot], plan, scene)
+        for slot in live:
+            if existence.is_due(tracks[slot], scene):
+                case = cases[scene.cases]
+                scene.cases += scene.cases + 1 < len(cases)
+                cues.describe(tracks, slot, live, scene, case)
+                existence.heed(tracks[slot], judge.verdict(case, weights, scratch), scene, settings)
+        for slot in live:
+            lifecycle.review(tracks, slot, live, gap, plan, changes, scene, settings)
+        association.seed_tracks(points, clusters, work, tracks, serials[start:stop], scene, settings)
