@@ -165,8 +165,7 @@ def _near_bits(
     return bits & (~uintp(0) >> uintp(_WORD - count))
 
 
-@intrinsic
-def _highest_bit(_context: Any, bits: Any) -> Any:
+def _count_to_highest_bit(_context: Any, bits: Any) -> Any:
     """The place of the highest 1, by the processor's own instruction."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -174,6 +173,9 @@ def _highest_bit(_context: Any, bits: Any) -> Any:
         return builder.sub(word.type(_WORD - 1), builder.ctlz(word, true_bit))
 
     return bits(bits), generate
+
+
+_highest_bit: Any = intrinsic(_count_to_highest_bit)
 
 
 @helper
