@@ -13,6 +13,14 @@ from mmhar.recognition.model import DIGEST_KEY, DIGEST_LENGTH, SETTINGS_KEY, Mod
 STORED = Path(__file__).parent / "stored"
 
 
+def fixed_points(columns):
+    """Points and their times that no library's random numbers can change."""
+    seeds = (hashlib.sha256(bytes([index])).digest()[:columns] for index in range(200))
+    points = np.array([list(seed) for seed in seeds]) / 255
+    points[:, :4] += (0, 2, 0, -0.5)
+    return points.astype(np.float32), np.arange(200) // 10 * 0.055 + 0.6 * (np.arange(200) >= 120)
+
+
 def test_the_default_model_is_small_and_valid_onnx():
     model = load_model()
     assert len(model.content) < 1_000_000
@@ -36,7 +44,7 @@ def test_a_damaged_model_is_named(tmp_path, damage, cause):
 
 
 def test_a_later_format_asks_for_a_newer_mmhar():
-    body = load_model().content[:-DIGEST_LENGTH].replace(b'"format_version":1', b'"format_version":3')
+    body = load_model().content[:-DIGEST_LENGTH].replace(b'"format_version":2', b'"format_version":3')
     with pytest.raises(InputError, match="newer mmhar"):
         Model(body + digest(body))
 
@@ -46,12 +54,18 @@ def test_a_stored_model_of_format_1_still_works(label):
     assert Recognizer(STORED / "format1.onnx").run(blob_scene([doing(label)], 3, seed=77)).activity == label
 
 
+def test_a_stored_model_of_format_2_gives_the_same_scores_for_the_same_points():
+    model = load_model(STORED / "format2.onnx")
+    features = describe(model.settings.features, *fixed_points(10), 0.0, 2.0)
+    assert features == pytest.approx(np.load(STORED / "format2_heights.npy"), abs=1e-3)
+    scores, _ = model.run(features[None], model.initial_state())
+    assert scores[0] == pytest.approx(np.load(STORED / "format2_scores.npy"), abs=1e-2)
+    assert len(Recognizer(model).run(blob_scene([doing("down")], 3)).people) == 1
+
+
 @pytest.mark.parametrize("kind", ["statistics", "points"])
 def test_features_are_those_that_stored_models_learned(kind):
-    seeds = (hashlib.sha256(bytes([index])).digest()[:7] for index in range(200))
-    points = (np.array([list(seed) for seed in seeds]) / 255 + (0, 2, 0, -0.5, 0, 0, 0)).astype(np.float32)
-    times = np.arange(200) // 10 * 0.055 + 0.6 * (np.arange(200) >= 120)
-    rows = describe(kind, points, times, 0.0, 2.0)
+    rows = describe(kind, *fixed_points(7), 0.0, 2.0)
     assert rows == pytest.approx(np.load(STORED / f"format1_{kind}.npy"), abs=1e-4)
 
 

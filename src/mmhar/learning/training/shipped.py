@@ -25,7 +25,7 @@ from mmhar.synthesis.composing.pools import load_pools
 class RealSet:
     """How much one room's recordings count in training."""
 
-    share: float  # Its weight among all that is drawn; half goes to the recordings as they are, and half to degraded ones.
+    share: float  # Of the draws, by weight. Half goes to its recordings as they are, half to degraded ones.
     copies: float  # How many times over its recordings are degraded.
     unlabelled: float = 0.05  # The part of its share for tracks that are only known not to fall.
 
