@@ -299,7 +299,8 @@ def test_a_later_format_is_refused_and_left_as_it_is(fall_file, folder):
     assert (folder / DATABASE).read_bytes() == before
 
 
-def test_any_name_that_a_sensor_gives_itself_can_be_kept(fall_file, folder):
+def test_any_name_that_a_sensor_gives_itself_can_be_kept(fall_file, folder, caplog):
+    caplog.set_level("CRITICAL", "mmhar.live")  # pytest's workers cannot report a log with half a character.
     name = "\ud800'; --/../\N{CJK UNIFIED IDEOGRAPH-5BA4}"
     service = Service(("hall", sensor(fall_file)[1]), state=folder)
     service.feed._sources[0]._name = name

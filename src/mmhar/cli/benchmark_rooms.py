@@ -114,6 +114,7 @@ def _print(study: dict[str, Any], by_recording: bool) -> None:
     )
     if any(room["seen"] for room in study["rooms"]):
         say("* The model was trained on this room, so its scores there say nothing of other rooms.")
+    say("The tracker was fitted on every room but cluttered, whichever model is scored.")
 
 
 def _count(share: dict[str, Any]) -> str:
