@@ -7,7 +7,7 @@ from blobs import blob_scene, pacing, staying, walking
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mmhar import Recording, read
+from mmhar import Mount, Recording, read
 from mmhar.formats.dataset import load_dataset
 from mmhar.synthesis import simulate_home, varied_radar
 from mmhar.tracking.columns import WEIGHT
@@ -144,7 +144,33 @@ def test_furniture_that_leaks_past_zero_doppler_hides_no_walker():
     (trace,) = trace_people(Recording.from_frames(frames, walker.times))
     is_walkers = trace.rows % 95 >= 75
     assert is_walkers.sum() > 0.95 * len(walker.points)
-    assert trace.points[~is_walkers, WEIGHT].max() < 0.05
+    assert trace.points[~is_walkers, WEIGHT].max(initial=0) < 0.05
+
+
+def leaky_furniture(rng):
+    """Each return fills three Doppler bins, and firmware gives each bin another elevation."""
+    things = rng.normal(rng.uniform((-2, 1.5, 0), (2, 5, 1), (4, 3)), 0.08, (5, 4, 3)).reshape(-1, 3)
+    xyz = [Mount(0, 3 * bin_).to_room(things) for bin_ in (-1, 0, 1)]
+    return np.column_stack([np.concatenate(xyz), np.repeat([-0.122, 0, 0.122], len(things))])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_furniture_is_background_again_soon_after_it_is_moved(seed):
+    rng = np.random.default_rng(seed)
+    frames = [leaky_furniture(rng)] * 300 + [leaky_furniture(rng)] * 300
+    room = Recording.from_frames(frames, np.arange(600) / 10)
+    tracked = Tracker().push(room, room.times)
+    assert np.median(tracked.points[(tracked.times > 31) & (tracked.times < 32), WEIGHT]) < 0.05
+    assert np.mean(head_counts(room) == 0) > 0.8
+
+
+def test_the_floors_echo_beside_someone_who_keeps_still_is_not_theirs():
+    walker = blob_scene([walking((0, 5), (0, -1), end_s=3)], 20, rate_hz=10)
+    frames = [
+        np.vstack([own[:, :4], [0.1, 2, 0, 0]]) for own in np.split(walker.points, walker.offsets[1:-1])
+    ]
+    (trace,) = trace_people(Recording.from_frames(frames, walker.times))
+    assert trace.times[-1] < 3
 
 
 def test_a_fan_becomes_background_and_the_sitter_beside_it_does_not():

@@ -66,10 +66,13 @@ def weigh(points: Array, work: Array, fixtures: Array, nuisances: Array, scene: 
         if speed <= settings.leak_mps:
             _locate(point, distance, own, scene)
         if speed <= STILL_MPS:
-            for place in (own.spot, own.patch):
-                if fixtures[place].counted != stamp:
-                    fixtures[place].frames += scene.fixture_unit
-                    fixtures[place].counted = stamp
+            _count(fixtures[own.spot], stamp, scene, settings)
+            _count(fixtures[own.patch], stamp, scene, settings)
+    for index in range(len(points)):
+        # A leak has its fixture's range, but other angles: firmware corrects those by the Doppler bin.
+        is_slow = STILL_MPS < abs(points[index, DOPPLER]) <= settings.leak_mps
+        if is_slow and fixtures[work[index].patch].counted == stamp:
+            _count(fixtures[work[index].spot], stamp, scene, settings)
     per_nuisance = 1 / (scene.nuisance_unit * settings.nuisance_rate)
     for index in range(len(points)):
         point, own = points[index], work[index]
@@ -91,6 +94,18 @@ def weigh(points: Array, work: Array, fixtures: Array, nuisances: Array, scene: 
         # z may count from any zero, so it is only ever compared with its usual value.
         scene.usual_z_points = min(scene.usual_z_points + weight, _USUAL_Z_POINTS)
         scene.usual_z += weight / (scene.usual_z_points + 1e-9) * (point[Z] - scene.usual_z)
+
+
+@helper
+def _count(place: Any, stamp: int, scene: Any, settings: Any) -> None:
+    """Count this frame for a place, once. What shows in every frame is learned fast: furniture gets moved."""
+    if place.counted == stamp:
+        return
+    place.frames += scene.fixture_unit
+    if scene.has_doppler and place.counted == stamp - 1:
+        gain = min(scene.period / settings.fixture_learning_s, 1.0)
+        place.frames += gain * (scene.fixture_frames - place.frames)
+    place.counted = stamp
 
 
 @helper

@@ -22,6 +22,9 @@ OWN_CUES, SOURCE_CUES = _TRAITS + 2 * HABITS, _CONTRASTS + 2 * RELATIONS
 CASE = np.dtype(
     [
         *((name, "f8") for name in ("time", "x", "y", "z", "seen_s", "support_s")),
+        # Its strength, alone and as a share of the strongest lately; its share of all points; how little of it
+        # is background.
+        *((name, "f8") for name in ("strength", "relative_strength", "dominance", "foreground")),
         *((name, "i8") for name in ("serial", "person", "source_count")),
         ("own", "f4", OWN_CUES),
         ("sources", "f4", (SOURCES, SOURCE_CUES)),
@@ -30,7 +33,7 @@ CASE = np.dtype(
 
 _MEMORY_S = (1.0, 30.0)
 # The habits and relations that are looked up by name.
-_LOG_MASS, _SPEED, _DOPPLER, _SHARE_OF_ALL = range(4)
+_LOG_MASS, _SPEED, _DOPPLER, _SHARE_OF_ALL, _FOREGROUND = range(5)
 _SHARE, _ALONE = range(2)
 
 
@@ -125,6 +128,8 @@ def describe(tracks: Array, slot: int, live: Array, scene: Any, case: Any) -> No
     track = tracks[slot]
     case.time, case.x, case.y, case.z, case.serial = scene.time, track.x, track.y, track.z, track.serial
     case.person, case.seen_s, case.support_s = track.person, track.seen_s, track.unjudged_s
+    case.strength, case.relative_strength = track.strength, track.strength / (scene.density + 1e-9)
+    case.dominance, case.foreground = dominance(track), track.habits[LIFELONG, _FOREGROUND]
     _fill(case.own, _traits(track, scene), track.habits)
     taken = case.source_count = 0
     while case.source_count < SOURCES:

@@ -30,6 +30,7 @@ class Settings:
     spot_share_without_doppler: float = _fitted(0.8, 0.5, 0.9)  # Higher, as people give still points too.
     leak_mps: float = 0.15  # A fixture leaks into Doppler up to this.
     fixture_memory_s: float = 20.0
+    fixture_learning_s: float = 0.5  # For one that shows in every frame, where there is Doppler.
     nuisance_rate: float = _fitted(0.1, 0.03, 0.2)  # Points a frame, from nobody, that halve a weight.
     nuisance_memory_s: float = 400.0
     stray_weight: float = _fitted(0.25, 0.1, 0.6)  # Of a point that is a cluster by itself.

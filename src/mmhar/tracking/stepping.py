@@ -8,11 +8,13 @@ import numpy as np
 from mmhar.kernels import helper, kernel
 from mmhar.recording import PAUSE_S, Array
 from mmhar.tracking import association, background, cues, existence, judge, kalman, lifecycle
+from mmhar.tracking.columns import WEIGHT
 from mmhar.tracking.records import MAX_TRACKS, WORK
 from mmhar.tracking.room import walks
 
 _LONGEST_PERIOD_S = 0.35  # A longer gap is taken for missing frames.
 _DENSITY_MEMORY_S = 600.0
+_BACKGROUND_WEIGHT = 0.02
 
 
 @helper
@@ -37,9 +39,10 @@ def _list_live(tracks: Array, slots: Array) -> int:
 
 
 @helper
-def _name_owners(work: Array, tracks: Array, serials: Array, people: Array) -> None:
+def _name_owners(points: Array, work: Array, tracks: Array, serials: Array, people: Array) -> None:
+    """Background is nobody's, or the floor's echo beside someone who keeps still would look like a fall."""
     for index in range(len(serials)):
-        slot = work[index].owner
+        slot = work[index].owner if points[index, WEIGHT] > _BACKGROUND_WEIGHT else -1
         serials[index], people[index] = (tracks[slot].serial, tracks[slot].person) if slot >= 0 else (0, 0)
 
 
@@ -79,7 +82,7 @@ def follow(
         for slot in live:
             kalman.predict(tracks[slot], gap, scene, settings)
         association.associate(points, clusters, work, tracks, live, scene, settings)
-        _name_owners(work, tracks, serials[start:stop], people[start:stop])
+        _name_owners(points, work, tracks, serials[start:stop], people[start:stop])
         background.learn_nuisances(points, work, tracks, nuisances, scene, settings)
         scene.mass = 0.0
         for slot in live:

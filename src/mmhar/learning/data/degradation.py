@@ -76,11 +76,23 @@ def _furniture(points: Array, frame_count: int, doppler_step: float, rng: Genera
     if rng.random() < 0.4:
         places[0] = points[rng.integers(len(points)), :3] + rng.normal(0, (0.5, 0.5, 0.2))
         chances[: rng.integers(frame_count), 0] = 0
+    if rng.random() < 0.15:  # Furniture is moved, and doors are opened.
+        chances[: rng.integers(frame_count), rng.random(count) < rng.random()] = 0
     frames, which = np.nonzero(rng.random(chances.shape) < chances)
+    bins = (rng.random(len(frames)) < 0.5 * rng.random() ** 2) * rng.choice([-1, 1], len(frames))
+    if rng.random() < 0.3:  # Without peak grouping, a strong return fills the bins on both sides of it.
+        leaky = np.flatnonzero(which < rng.integers(2, 15))
+        bins[leaky] = 0
+        rows = np.concatenate([np.arange(len(frames)), leaky, leaky])
+        frames, which, bins = (
+            frames[rows],
+            which[rows],
+            np.concatenate([bins, np.repeat([-1, 1], len(leaky))]),
+        )
     still = np.zeros((len(frames), points.shape[1]), np.float32)
     still[:, :3] = places[which] + rng.normal(0, (0.03, 0.01, 0.05), (len(frames), 3))
-    leaks = rng.random(len(frames)) < 0.5 * rng.random() ** 2
-    still[:, DOPPLER] = leaks * doppler_step * rng.choice([-1, 1], len(frames))
+    still[:, Z] += bins * rng.normal(0, 0.1)  # Firmware corrects angles by the Doppler bin.
+    still[:, DOPPLER] = bins * doppler_step
     return still, frames
 
 

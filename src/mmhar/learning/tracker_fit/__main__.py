@@ -22,7 +22,7 @@ def main(
     halves: Annotated[bool, typer.Option(help="Fit on each half of the rooms; report on the other.")] = False,
     resume: Annotated[bool, typer.Option(help="Start from the shipped fit, on all rooms.")] = False,
     trials: Annotated[int, typer.Option(min=0, help="Of the search for settings.")] = 150,
-    updates: Annotated[int, typer.Option(min=100, help="Of the judge's training.")] = 6000,
+    updates: Annotated[int, typer.Option(min=100, help="Of the judge's training.")] = 12_000,
     simulations: Annotated[int, typer.Option(min=10)] = 1500,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:

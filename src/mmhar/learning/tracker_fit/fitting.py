@@ -21,7 +21,7 @@ def fit_tracker(
     simulations: Sequence[KnownScene],
     start: tuple[Settings, Array] | None = None,
     trials: int = 130,
-    updates: int = 6000,
+    updates: int = 12_000,
     seed: int = 0,
 ) -> tuple[Settings, Array]:
     """Settings and the judge's weights, from `start` or from nothing."""
@@ -33,7 +33,10 @@ def fit_tracker(
     settings, weights = start or (Settings(), NO_OPINION)
     if start is None:
         weights = train_judge(taught(_FIRST_SHARE), updates // 10, seed)
-    weights = train_judge(taught(1.0), updates, seed)
+    # Each judge makes mistakes of its own, so the last learns from the tracks of the two before it.
+    earlier = taught(1.0)
+    weights = train_judge(earlier, updates // 2, seed)
+    weights = train_judge(np.concatenate([earlier, taught(1.0)]), updates, seed)
     if trials:
         scenes = [*for_scoring(rooms, rng), *simulations[:scored]]
         settings = search_settings(scenes, settings, weights, trials, seed)

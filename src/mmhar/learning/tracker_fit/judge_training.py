@@ -20,7 +20,8 @@ _ON_BODY_M, _NEAR_BODY_M = 0.7, 1.0
 _MOST_CASES = 60_000
 _EASY_SHARE = 0.25  # Of cases that are faint and nobody, this share is kept, and weighs that much more.
 _BATCH = 512
-_CUE_NOISE = 0.3  # No other room matches these in any cue exactly.
+_MACHINE_WEIGHT, _MACHINE_AGES_S = 0.01, (15.0, 30.0)
+_CUE_NOISE = 0.15  # No other room matches these in any cue exactly.
 
 LESSON = np.dtype(
     [
@@ -41,15 +42,26 @@ def lessons(scenes: Iterable[KnownScene], settings: Settings, weights: Array, rn
         tracker.follow(scene.screened, cases)
         own = cases[: tracker.cases_kept]
         answers = _answers(own, scene)
-        easy = (answers == 0) & (own["seen_s"] < 0.35) & (own["own"][:, 1] < 0.3)
+        easy = (answers == 0) & (own["seen_s"] < 0.35) & (own["relative_strength"] < 0.1)
         kept = np.flatnonzero(np.isfinite(answers) & (~easy | (rng.random(len(own)) < _EASY_SHARE)))
         kept = rng.permutation(kept)[: round(20 * scene.recording.duration_s**0.8)]
         taught = np.zeros(len(kept), LESSON)
         for name in ("own", "sources", "source_count"):
             taught[name] = own[name][kept]
         taught["is_person"], taught["weight"] = answers[kept], np.where(easy[kept], _EASY_SHARE**-0.5, 1)
+        taught["weight"] *= _MACHINE_WEIGHT ** (_is_young_and_alone(own[kept]) * (answers[kept] == 0))
         found.append(taught)
     return np.concatenate(found)
+
+
+def _is_young_and_alone(cases: Array) -> Array:
+    """From 0 to 1. The judge is hardly taught that such a track is a machine.
+
+    It would learn to tell fans by their look, and in a new room take someone who stays on one spot for one.
+    """
+    alone = np.interp(cases["dominance"], (0.4, 0.7), (0, 1)) * (cases["relative_strength"] > 0.35)
+    solid = np.interp(cases["strength"], (0.4, 0.9), (0, 1)) * (cases["foreground"] > 0.4)
+    return alone * solid * np.interp(cases["seen_s"], _MACHINE_AGES_S, (1, 0))
 
 
 def _answers(cases: Array, scene: KnownScene) -> Array:
@@ -58,7 +70,7 @@ def _answers(cases: Array, scene: KnownScene) -> Array:
     moments = (cases["time"] / _MOMENT_S).astype(int)
     point_moments = (scene.recording.times / _MOMENT_S).astype(int)[scene.recording.frame_indices]
     answers, unclear = np.zeros(len(cases)), scene.counts[frames] == UNCOUNTED
-    xy, strength = np.column_stack([cases["x"], cases["y"]]), np.exp(cases["own"][:, 0])
+    xy, strength = np.column_stack([cases["x"], cases["y"]]), cases["strength"] + 0.02
     for person in range(scene.places.shape[1]):
         off = np.linalg.norm(xy - scene.places[frames, person], axis=1)
         near = np.flatnonzero(off < _NEAR_BODY_M)

@@ -45,10 +45,20 @@ def _shapeless(rng: Generator) -> KnownScene:
     return KnownScene("clouds", recording, np.isfinite(places[..., 0]).sum(axis=1), places, owners)
 
 
+def _noise(rng: Generator) -> KnownScene:
+    """An empty room, with the false detections that any detector makes."""
+    times = np.arange(0, 40, 1 / rng.uniform(6, 25))
+    counts = rng.poisson(rng.uniform(0.5, 5), len(times))
+    points = rng.uniform((-1, 0.1, -0.4, -1, 0), (1, 1, 1, 1, 0), (counts.sum(), 5))
+    points *= rng.uniform((2, 4, 1, 0.5, 0), (5, 9, 3, 4, 0))
+    recording, nobody = Recording(points, np.cumsum([0, *counts]), times), np.full(len(points), NOBODY)
+    return KnownScene("noise", recording, np.zeros(len(times), int), np.zeros((len(times), 0, 2)), nobody)
+
+
 def simulated(rng: Generator) -> KnownScene:
     """A scene of one of several kinds, on a drawn radar."""
-    if rng.random() < 0.15:
-        return _shapeless(rng)
+    if (plain := rng.random()) < 0.18:
+        return _shapeless(rng) if plain < 0.15 else _noise(rng)
     kind, radar = rng.random(), replace(synthesis.varied_radar(rng), curtains=0)
     people = int(rng.choice([1, 1, 2, 2, 3, 4]))
     if kind < 0.3:
