@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,12 @@ def test_a_fall_where_there_is_none_is_false():
 
 def test_heads_are_counted_as_they_were_reported():
     events = [("entered", 1, 2), ("entered", 2, 10), ("left", 2, 14)]
-    assert scored(events, counts=[Counted(1)]).head_count.value == pytest.approx(14 / 20)
+    assert scored(events, counts=[Counted(1)]).live_head_count.value == pytest.approx(14 / 20)
+
+
+def test_heads_are_also_counted_by_the_stays_in_the_result():
+    people = person(1, 9.0), replace(person(2, 1.0), start_s=10, end_s=13.95)
+    assert scored(people=people, counts=[Counted(1)]).head_count.value == pytest.approx(16 / 20)
 
 
 def test_an_unknown_posture_is_not_right():

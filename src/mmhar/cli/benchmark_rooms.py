@@ -106,10 +106,10 @@ def _print(study: dict[str, Any], by_recording: bool) -> None:
             for name, row in rows
         ),
     )
-    shares = ("head_count", "ti_head_count", "nobody", "ti_nobody", "postures", "clips")
+    shares = ("head_count", "live_head_count", "ti_head_count", "nobody", "ti_nobody", "postures", "clips")
     print_table(
         "People, in % of the time, and clips named rightly (real)",
-        ["room", "count right", "TI", "nobody", "TI", "posture right", "clips"],
+        ["room", "count right", "live", "TI", "nobody", "TI", "posture right", "clips"],
         ([name, *(_percent(row[key]) for key in shares)] for name, row in rows),
     )
     if any(room["seen"] for room in study["rooms"]):

@@ -40,7 +40,8 @@ class RoomScores:
     false_falls_confirmed: int = 0
     hours_without_falls: float = 0.0
     clips: Share = Share()  # Of those labelled with one action, how many are named rightly.
-    head_count: Share = Share()  # Seconds.
+    head_count: Share = Share()  # Seconds, by the stays in the result.
+    live_head_count: Share = Share()  # The same by the events, which come only once the tracker is sure.
     postures: Share = Share()  # Seconds.
     nobody: Share = Share()  # Seconds in which nobody is reported, where TI's tracker is there to compare.
     ti_head_count: Share = Share()
@@ -57,7 +58,7 @@ def score_recording(truth: RoomRecording, recording: Recording, result: Result) 
     falls = [one for one in truth.labels if one.label == "fall"]
     raised = [event for event in result.events if event.type == "fall"]
     by_rule = height_rule_falls(recording)
-    ours, theirs = head_counts(result, recording), _ti_head_counts(truth, recording)
+    ours, theirs = _head_counts(result, recording), _ti_head_counts(truth, recording)
     found = 0
     for fall in falls:
         faller = _actor(result, fall)
@@ -71,6 +72,7 @@ def score_recording(truth: RoomRecording, recording: Recording, result: Result) 
         hours_without_falls=0.0 if falls else float(_seconds(recording).sum()) / 3600,
         clips=Share(sum(label == result.activity for label in whole), len(whole)),
         head_count=head_count_share(ours, recording, truth.counts),
+        live_head_count=head_count_share(_live_head_counts(result, recording), recording, truth.counts),
         postures=sum((_posture_share(result, recording, one) for one in truth.labels), Share()),
         nobody=head_count_share(ours, recording, peer),
         ti_head_count=Share() if theirs is None else head_count_share(theirs, recording, truth.counts),
@@ -80,8 +82,13 @@ def score_recording(truth: RoomRecording, recording: Recording, result: Result) 
     )
 
 
-def head_counts(result: Result, recording: Recording) -> Array:
-    """How many people were reported at each frame, as it arrived."""
+def _head_counts(result: Result, recording: Recording) -> Array:
+    times = _times(recording) + 1e-6
+    starts, ends = (sorted(getattr(one, name) for one in result.people) for name in ("start_s", "end_s"))
+    return np.searchsorted(starts, times) - np.searchsorted(ends, times - 2e-6)
+
+
+def _live_head_counts(result: Result, recording: Recording) -> Array:
     times = _times(recording) + 1e-6
     entered, left = (
         [one.time_s for one in result.events if one.type == kind] for kind in ("entered", "left")
