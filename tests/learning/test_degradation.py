@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
-from blobs import blob_scene, doing
+from blobs import blob_scene, doing, pacing
 
+from mmhar import Segment
 from mmhar.formats import write
 from mmhar.learning.data.degradation import ADDED, degraded
+from mmhar.learning.data.examples import Example
+from mmhar.learning.data.lost_walkers import lost_walkers
 from mmhar.learning.data.motion_labels import fall_by_height
 from mmhar.learning.data.real_examples import real_examples
 from mmhar.learning.data.real_rooms import Labelled, RoomRecording
@@ -41,3 +44,31 @@ def test_a_fall_is_placed_by_height_only_where_the_height_drops(label, labels):
     segments = fall_by_height(trace, 0, np.inf)
     assert [segment.activity for segment in segments] == labels
     assert all(abs(sum(segment.span) / 2 - 1.5) < 0.4 for segment in segments[:1])
+
+
+def walk_then(*segments):
+    (person,) = trace_people(blob_scene([pacing((0, 2), (0, 6))], 12))
+    return Example((person,), (), (Segment("walk", 0, 10, 1.0), *segments))
+
+
+def test_a_lost_walker_is_whole_until_lost_and_then_low_and_unlabelled():
+    walk = walk_then()
+    before = walk.people[0].points.copy()
+    lost = lost_walkers([walk], 40, np.random.default_rng(0))
+    assert len(lost) == 40
+    assert np.array_equal(walk.people[0].points, before)
+    drops = []
+    for one in lost:
+        (person,), (segment,) = one.people, one.segments
+        assert (segment.activity, segment.end_s) == ("walk", one.focus_s)
+        assert person.times[-1] < one.focus_s + 3 <= person.end_s
+        assert np.sum(person.times < one.focus_s) == len(
+            walk.people[0].between(person.start_s, one.focus_s).times
+        )
+        if len(left := person.points[person.times > one.focus_s + 0.5]):
+            drops.append(1 - np.median(left[:, 2]))
+    assert np.median(drops) > 0.15
+
+
+def test_no_walker_is_lost_from_a_stay_with_a_fall():
+    assert lost_walkers([walk_then(Segment("fall", 10, 11, 1.0))], 10, np.random.default_rng(0)) == []

@@ -124,6 +124,12 @@ def test_a_brief_faint_fall_is_a_person():
     assert len(stays(Recording.concatenate([bright, faint]))) == 2
 
 
+def test_a_brief_faint_sighting_that_does_not_go_down_is_soon_forgotten():
+    bright = blob_scene([staying(-2, 2, end_s=2)], 3, points=150)
+    faint = blob_scene([staying(0, 3, 4, 4.8)], 25, points=6).between(3, 25)
+    assert head_counts(Recording.concatenate([bright, faint]))[-1] == 1
+
+
 @pytest.mark.parametrize("rate_hz", [10, 20])
 def test_a_runner_who_turns_about_is_one_person(rate_hz):
     assert len(stays(blob_scene([pacing((-1, 1.5), (1, 6), speed=3)], 20, rate_hz))) == 1

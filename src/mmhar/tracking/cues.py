@@ -22,8 +22,8 @@ OWN_CUES, SOURCE_CUES = _TRAITS + 2 * HABITS, _CONTRASTS + 2 * RELATIONS
 CASE = np.dtype(
     [
         *((name, "f8") for name in ("time", "x", "y", "z", "seen_s", "support_s")),
-        # Its strength, alone and as a share of the strongest lately; its share of all points; how little of it
-        # is background.
+        # Its strength, and that against the strongest lately; its share of all points; the share of its own
+        # that are not background.
         *((name, "f8") for name in ("strength", "relative_strength", "dominance", "foreground")),
         *((name, "i8") for name in ("serial", "person", "source_count")),
         ("own", "f4", OWN_CUES),

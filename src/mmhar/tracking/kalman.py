@@ -26,7 +26,7 @@ def start(track: Any, x: float, y: float, z: float, doppler: float, scene: Any, 
     """Put a new track at a point."""
     track.x = track.from_x = track.trail_x = track.born_x = x
     track.y = track.from_y = track.trail_y = track.born_y = y
-    track.z = track.top_z = track.trail_z = track.born_z = z
+    track.z = track.top_z = track.trail_z = z
     track.p_pp, track.p_pv, track.p_vv = _START_VARIANCE, 0.0, 0.5 + 0.25 * min(doppler**2, 4.0)
     track.doppler, track.vx, track.vy, track.haste = doppler, 0.0, 0.0, 1.0
     track.moved = scene.time
@@ -176,7 +176,7 @@ def _trail(track: Any, support_s: float, scene: Any) -> None:
     track.walked_m = max(track.came_m, track.walked_m * (1 - sure_s / _SETTLING_S))
     track.dropped_m = 0.0 if is_walking(track) else max(track.dropped_m, track.trail_z - track.z)
     if track.hits < 3:  # Its first point may have been anywhere on the body.
-        track.born_x, track.born_y, track.born_z = track.x, track.y, track.z
+        track.born_x, track.born_y = track.x, track.y
     strayed = (track.trail_x - track.born_x) ** 2 + (track.trail_y - track.born_y) ** 2
     track.strayed_m = max(track.strayed_m, math.sqrt(strayed))
 

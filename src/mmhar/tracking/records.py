@@ -46,7 +46,7 @@ TRACK = np.dtype(
         *_floats("merging_s"),  # Seconds spent on top of another person.
         *_floats("strength", "most_strength"),  # Recent weight of points a frame; the most that it has been.
         *_floats("movement"),
-        *_floats("born_x", "born_y", "born_z", "strayed_m"),  # Where it began; the farthest from there.
+        *_floats("born_x", "born_y", "strayed_m"),  # Where it began; the farthest from there.
         *_floats("trail_x", "trail_y", "trail_z"),  # The position, lagging a little behind.
         *_floats("from_x", "from_y", "came_m"),  # Lagging far behind; how far that is.
         *_floats("walked_m"),  # The most of that lately.

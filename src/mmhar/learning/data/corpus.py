@@ -175,12 +175,6 @@ class CorpusLoader:
         return Corpus(self.dataset.root, tuple(rows), takes, counts, (*notes, *layout_notes))
 
 
-def load_corpus(dataset: Dataset, unordered: bool = False, keep_recordings: bool = False) -> Corpus:
-    """Read and track all of a data set. Scoring needs `keep_recordings`; training does not."""
-    dataset = replace(dataset, unordered=dataset.unordered or unordered)
-    return CorpusLoader(dataset, keep_recordings).corpus(dataset.rows)
-
-
 def _unordered_counts(dataset: Dataset) -> tuple[frozenset[int], list[str]]:
     """The head counts whose labels stand in any order, with a note if that was inferred."""
     classes = {row.labels for row in dataset.rows}

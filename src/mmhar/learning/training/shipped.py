@@ -9,6 +9,7 @@ import numpy as np
 
 from mmhar.formats.dataset import load_dataset
 from mmhar.learning.data.examples import LABELS, Example
+from mmhar.learning.data.lost_walkers import lost_walkers
 from mmhar.learning.data.real_examples import real_examples
 from mmhar.learning.data.real_rooms import load_room
 from mmhar.learning.data.simulated import scene_examples, simulated_examples
@@ -32,7 +33,7 @@ class RealSet:
 
 # `cluttered` is for academic research only, and the mount of `sparse` is not known.
 _ROOMS = {
-    "daily": RealSet(0.28, 5),
+    "daily": RealSet(0.28, 10),
     "coarse": RealSet(0.05, 2, unlabelled=0.5),
     "office": RealSet(0.012, 3, unlabelled=0.5),
     "lab": RealSet(0.05, 1),
@@ -47,10 +48,10 @@ _MOTION = "motion"  # Motion capture, which drives the simulator's bodies.
 SETS = (*_ROOMS, _MOTION)
 # No model learns from these, so that they can test it.
 UNSEEN_ACTORS = ("hdm05_dg", "hdm05_tr", "utkinect_s08", "utkinect_s09", "utkinect_s10")
-FALL_THRESHOLD = 0.7
-_COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE = 0.08, 0.66, 0.02
+FALL_THRESHOLD = 0.6
+_COMPOSED_SHARE, _SIMULATED_SHARE, _ON_THE_SPOT_SHARE, _LOST_SHARE = 0.08, 0.66, 0.02, 0.03
 _UPDATES = 12_000
-_UPDATES_PER_ROOM = 20
+_UPDATES_PER_ROOM, _UPDATES_PER_LOST_WALKER = 20, 4
 
 
 def recipe(updates: int | None = None, seed: int = 0, device: str = "auto") -> Recipe:
@@ -75,8 +76,10 @@ def fit_shipped(
 ) -> Model:
     """The model that learns from weighted examples, which came from `sets`."""
     walks = [example for example in examples if example.labels == ("walk",)]
+    count = (recipe.updates or _UPDATES) // _UPDATES_PER_LOST_WALKER
+    lost = lost_walkers(examples, count, np.random.default_rng(recipe.seed))
     return fit(
-        examples + balanced(list(map(on_the_spot, walks)), _ON_THE_SPOT_SHARE),
+        examples + balanced(list(map(on_the_spot, walks)), _ON_THE_SPOT_SHARE) + balanced(lost, _LOST_SHARE),
         recipe,
         progress,
         labels=LABELS,
