@@ -96,7 +96,7 @@ def _room(seed: np.random.SeedSequence, motions: Motions | None) -> list[Example
     chances = np.array(list(_EPISODES.values())) / sum(_EPISODES.values())
     for name in rng.choice(list(_EPISODES), _EPISODES_PER_ROOM, p=chances):
         examples += _episode_examples(str(name), rng, motions)
-    for people in (1, rng.integers(2, 5), rng.integers(2, 5)):
+    for people in (1, int(rng.integers(2, 5)), int(rng.integers(2, 5))):
         activities = [str(activity) for activity in rng.choice(_CLIP_ACTIVITIES, people)]
         clip = simulate_clip(activities, rng, random_radar(rng), rng.uniform(5, 7), rng.uniform(0.8, 1.8))
         examples += scene_examples(clip, one_action=True)
