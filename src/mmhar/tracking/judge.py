@@ -2,6 +2,7 @@
 
 What else it can be is an image of someone, a limb of theirs, a fixed echo or noise. Each possible source
 passes through one layer, the strongest response of each unit is kept, and two more layers give the verdict.
+Several such networks are averaged: each has its own rare mistakes, and one can leave a phantom for minutes.
 """
 
 from functools import cache
@@ -16,24 +17,32 @@ from mmhar.tracking.cues import OWN_CUES, SOURCE_CUES
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".npy")
 HIDDEN = 48
-# The weights have a column for each unit. Each layer has a row for each input, then one for its bias.
+# A network's weights have a column for each unit. Each layer has a row for each input, then one for its bias.
 _OWN_LAYER = 0
 _SOURCE_LAYER = _OWN_LAYER + OWN_CUES + 1
 _JOINT_LAYER = _SOURCE_LAYER + SOURCE_CUES + 1
 _OUTPUT = _JOINT_LAYER + 2 * HIDDEN + 1
-NO_OPINION = np.zeros((_OUTPUT + 1, HIDDEN), np.float32)  # Weights that give even odds for everything.
+NO_OPINION = np.zeros((1, _OUTPUT + 1, HIDDEN), np.float32)  # Weights that give even odds for everything.
 SCRATCH = 3 * HIDDEN
 
 
 @cache
 def shipped_weights() -> Array:
-    """The weights that were trained on all rooms."""
+    """The (networks, rows, HIDDEN) weights that were trained on all rooms."""
     return np.load(WEIGHTS_FILE)
 
 
 @helper(fastmath=True)
 def verdict(case: Any, weights: Array, scratch: Array) -> float:
     """The log odds for a `cues.CASE`. `scratch` is room for SCRATCH float32 values."""
+    total = 0.0
+    for network in range(len(weights)):
+        total += _log_odds(case, weights[network], scratch)
+    return total / len(weights)
+
+
+@helper(fastmath=True)
+def _log_odds(case: Any, weights: Array, scratch: Array) -> float:
     joint, levels = scratch[: 2 * HIDDEN], scratch[2 * HIDDEN :]
     _layer(case.own, weights, _OWN_LAYER, levels)
     for unit in range(HIDDEN):

@@ -14,6 +14,7 @@ from mmhar.tracking.settings import Settings
 
 _SCORED_SHARE = 0.1  # Of the simulations, these are for the search and not for the judge.
 _FIRST_SHARE = 0.15
+_NETWORKS = 3
 
 
 def fit_tracker(
@@ -36,7 +37,8 @@ def fit_tracker(
     # Each judge makes mistakes of its own, so the last learns from the tracks of the two before it.
     earlier = taught(1.0)
     weights = train_judge(earlier, updates // 2, seed)
-    weights = train_judge(np.concatenate([earlier, taught(1.0)]), updates, seed)
+    both = np.concatenate([earlier, taught(1.0)])
+    weights = np.concatenate([train_judge(both, updates, seed + index) for index in range(_NETWORKS)])
     if trials:
         scenes = [*for_scoring(rooms, rng), *simulations[:scored]]
         settings = search_settings(scenes, settings, weights, trials, seed)

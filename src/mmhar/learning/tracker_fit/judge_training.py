@@ -83,7 +83,7 @@ def _answers(cases: Array, scene: KnownScene) -> Array:
 
 
 def train_judge(taught: Array, updates: int, seed: int = 0) -> Array:
-    """Weights in the layout of `tracking.judge`."""
+    """The weights of one network, in the layout of `tracking.judge`."""
     own, sources, counts, answers, weights = (
         torch.from_numpy(taught[name].copy()) for name in LESSON.names or ()
     )
@@ -112,7 +112,7 @@ def train_judge(taught: Array, updates: int, seed: int = 0) -> Array:
     ):
         scaled = (layer.weight / spread).T
         rows += [scaled, layer.bias - mean @ scaled]
-    return np.ascontiguousarray(torch.vstack([*rows, output.weight]).detach().numpy())
+    return np.ascontiguousarray(torch.vstack([*rows, output.weight]).detach().numpy()[None])
 
 
 def _scale(cues: Tensor) -> tuple[Tensor, Tensor]:
