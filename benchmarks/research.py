@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,12 +23,13 @@ import typer
 
 import mmhar
 from mmhar.cli.console import print_table, say
-from mmhar.formats import write
+from mmhar.formats import write, write_pieces
 from mmhar.formats.dataset import Row, write_manifest
 from mmhar.synthesis import SAFE_MOVES, simulate_clip, simulate_home
 
 LABELS = ("sit_down", "stand_up", "walk", "fall")
 DISTINCT_CLIPS, CLIP_S, SUBJECTS = 24, 5.0, 4
+LIFE_S = 200.0  # The long recording repeats this much of a life.
 WINDOWS = {"window_s": 2, "stride_s": 0.5}
 
 
@@ -54,11 +56,13 @@ def write_sets(folder: Path, clips: list[mmhar.Recording], count: int) -> None:
         else:
             os.link(rows[index % len(clips)].path, rows[-1].path)
     write_manifest(folder / "clips", rows)
-    life = simulate_home(count * CLIP_S, np.random.default_rng(0), moves=SAFE_MOVES)
-    write(life.recording, folder / "long/day.parquet")
+    life = simulate_home(LIFE_S, np.random.default_rng(0), moves=SAFE_MOVES)
+    starts, path = np.arange(0, count * CLIP_S, LIFE_S).tolist(), folder / "long/day.parquet"
+    write_pieces((replace(life.recording, times=life.recording.times + start) for start in starts), path)
     segments = [one for person in life.people for one in person.segments if one.end_s - one.start_s > 0.1]
     write_manifest(
-        folder / "long", (Row(folder / "long/day.parquet", (one.activity,), *one.span) for one in segments)
+        folder / "long",
+        (Row(path, (one.activity,), at + one.start_s, at + one.end_s) for at in starts for one in segments),
     )
 
 
