@@ -137,6 +137,15 @@ def test_a_damaged_matlab_array_is_refused(tmp_path, at, value):
         read(tmp_path / "a.mat")
 
 
+def test_a_damaged_tag_cannot_hide_a_shape(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"cloud": COLUMNS})
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    content[140] = 24  # The flags now seem to reach over the shape.
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(InputError, match="has no flags"):
+        read(tmp_path / "a.mat")
+
+
 def test_a_damaged_shape_takes_no_memory(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"cloud": COLUMNS})
     content = bytearray((tmp_path / "a.mat").read_bytes())

@@ -27,6 +27,7 @@ _ARRAY, _COMPRESSED = 14, 15
 # By class, the elements of an array of numbers or text: flags, shape, name, two indices if sparse, values.
 _ELEMENT_COUNTS = dict.fromkeys(range(4, 16), 4) | {5: 6}
 _DENSE = set(range(1, 16)) - {5}  # The classes whose every entry takes a byte or more.
+_FLAGS_TAG = [6, 8]  # SciPy skips it unread, so with another size we would check other bytes than it reads.
 _MOST_DIMENSIONS = 32
 _COMPLEX = 1 << 11  # In the flags; it adds an element.
 
@@ -105,7 +106,9 @@ def _check_elements(data: memoryview, order: str, unpacked: int = 0) -> int:
             check_size(unpacked + len(content), _WHAT)
             unpacked = _check_elements(memoryview(content), order, unpacked + len(content))
         elif kind == _ARRAY and body:
-            (flags,) = struct.unpack_from(f"{order}I", body, 8)
+            *flags_tag, flags = struct.unpack_from(f"{order}III", body)
+            if flags_tag != _FLAGS_TAG:
+                raise InputError("is damaged: one of its arrays has no flags")
             count = _ELEMENT_COUNTS.get(flags & 0xFF)
             kinds, parts = zip(*_elements(body, order), strict=True)
             is_whole = not count or (
