@@ -150,7 +150,7 @@ def test_furniture_that_leaks_past_zero_doppler_hides_no_walker():
     (trace,) = trace_people(Recording.from_frames(frames, walker.times))
     is_walkers = trace.rows % 95 >= 75
     assert is_walkers.sum() > 0.95 * len(walker.points)
-    assert trace.points[~is_walkers, WEIGHT].max(initial=0) < 0.05
+    assert trace.points[~is_walkers, WEIGHT].max() < 0.05
 
 
 def leaky_furniture(rng):
